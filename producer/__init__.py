@@ -1,0 +1,1 @@
+"""What upstream services import: the clients and the wire format."""
