@@ -19,6 +19,8 @@ BLOCK = 1 << 16
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "big5", "cp1252")
 # These say nothing of the encoding, and drown out a few Chinese words in an English file.
 ASCII_RUN = re.compile(rb"(?<=[\x01-\x7f]{3})[\x01-\x7f]{24,}(?=[\x01-\x7f]{3})")
+# Backspaces and escapes, pasted from a terminal, would make a short sample look binary.
+TERMINAL_CODES = bytes.maketrans(b"\b\x1b", b"  ")
 # What an English file in GBK, with one Chinese name or a few curly quotes, can be taken for
 UNCERTAIN = ("cp1252", "big5")
 
@@ -107,5 +109,5 @@ def _telling_bytes(chunks: Iterator[bytes]) -> bytes:
     """The first stretch that is more than ASCII, however far into the file it is."""
     for chunk in chunks:
         if not chunk.isascii() or b"\0" in chunk:
-            return ASCII_RUN.sub(b"  ", chunk + next(chunks, b""))
+            return ASCII_RUN.sub(b"  ", chunk + next(chunks, b"")).translate(TERMINAL_CODES)
     return b""

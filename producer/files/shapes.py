@@ -25,7 +25,7 @@ class ReadOptions:
 
     @property
     def columns(self) -> list[str]:
-        return [name for name in (*self.text_columns, self.label_column, self.id_column) if name]
+        return [*self.text_columns, *filter(None, (self.label_column, self.id_column))]
 
 
 class Row(msgspec.Struct, gc=False):

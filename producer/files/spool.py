@@ -1,7 +1,6 @@
 """A path, a pipe or a gzip file as plain bytes that can be read more than once."""
 
 import gzip
-import os
 import sys
 import tempfile
 import zlib
@@ -27,7 +26,7 @@ def open_bytes(path: str, stack: ExitStack) -> IO[bytes]:
         return file
     try:
         with gzip.open(file) as unpacked:
-            return _spool(unpacked, stack, packed=size_of(file))
+            return _spool(unpacked, stack, packed=file)
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise FileError("the gzip data is cut short or damaged") from error
 
@@ -39,18 +38,16 @@ def starts_with(file: IO[bytes], signature: bytes) -> bool:
     return found == signature
 
 
-def size_of(file: IO[bytes]) -> int:
-    return os.fstat(file.fileno()).st_size
-
-
-def _spool(stream: IO[bytes] | gzip.GzipFile, stack: ExitStack, packed: int = 0) -> IO[bytes]:
+def _spool(
+    stream: IO[bytes] | gzip.GzipFile, stack: ExitStack, packed: IO[bytes] | None = None
+) -> IO[bytes]:
     # It has no name, so that users' texts are not left behind even after a kill.
     copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
     size = unbroken = 0
     while chunk := stream.read(limits.MIB):
         size += copy.write(chunk)
         unbroken = 0 if b"\n" in chunk else unbroken + len(chunk)
-        if packed and limits.is_bomb(packed, size):
+        if packed and limits.is_bomb(packed.tell(), size):
             raise FileError(
                 f"it unpacks to over {limits.EXPANSION} times its size; unpack it first"
             )

@@ -1,5 +1,6 @@
 """Excel workbooks."""
 
+import os
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -20,7 +21,6 @@ from bayesq.producer.files.failures import FileError
 from bayesq.producer.files.grid import grid_table
 from bayesq.producer.files.header import find_header, take_sample
 from bayesq.producer.files.shapes import ReadOptions, Table
-from bayesq.producer.files.spool import size_of
 
 DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 
@@ -95,7 +95,7 @@ def _refuse_bomb(file: IO[bytes]) -> None:
         return
     with zipfile.ZipFile(file) as archive:
         unpacked = sum(member.file_size for member in archive.infolist())
-        if unpacked > limits.WORKBOOK or limits.is_bomb(size_of(file), unpacked):
+        if unpacked > limits.WORKBOOK or limits.is_bomb(file.seek(0, os.SEEK_END), unpacked):
             raise FileError(f"it unpacks to {limits.in_words(unpacked)}; save the sheet as CSV")
         if archive.testzip():  # also holds each member to the size that it declares
             raise zipfile.BadZipFile
