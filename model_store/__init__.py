@@ -1,0 +1,1 @@
+"""The model: `text` makes features, `bayes` scores them, `storage` keeps the counts in Redis."""

@@ -1,0 +1,1 @@
+"""The maths: counts to weights, weights to answers, and tuning. No Redis in here."""

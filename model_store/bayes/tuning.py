@@ -1,0 +1,85 @@
+"""Fits the default model's mixture and confidence scale to held-out scores.
+
+The fits are generators that yield between slices of work, so that a worker can keep answering.
+"""
+
+from collections.abc import Generator, Sequence
+
+import numpy as np
+
+from bayesq.model_store.bayes.classifier import Verdicts
+from bayesq.model_store.bayes.weights import MIXTURE_SHAPE, untuned_mixture
+from bayesq.model_store.jit import Array
+from bayesq.model_store.records import Cutoff
+
+RIVALS = 11  # labels that an example's own is compared with
+# Pulls towards the untuned model; a few dozen examples outweigh it.
+_MIXTURE_PENALTY, _SCALE_PENALTY = 2.0, 10.0
+_MIN_SCALE = 0.2
+_THRESHOLDS = sorted({*(step / 100 for step in range(100)), 0.995, 0.998, 0.999, 0.9999})
+
+
+def fit_mixture(terms: Sequence[Array]) -> Generator[None, None, Array]:
+    """`terms` are pages of (example, label, term) scores, the right label first."""
+    untuned = untuned_mixture().ravel()
+    scale = yield from fit_scale([page @ untuned.astype(np.float32) for page in terms])
+    mixture = yield from _fit(terms, scale * untuned, _MIXTURE_PENALTY)
+    return mixture.reshape(MIXTURE_SHAPE)
+
+
+def fit_scale(scores: Sequence[Array]) -> Generator[None, None, float]:
+    """`scores` are pages of (example, label) scores, the right label first."""
+    scale = yield from _fit([page[:, :, None] for page in scores], np.ones(1), _SCALE_PENALTY)
+    return max(float(scale[0]), _MIN_SCALE)
+
+
+def cutoffs(verdicts: Verdicts, right: Array) -> list[Cutoff]:
+    found = []
+    for threshold in _THRESHOLDS:
+        answered = verdicts.grounded & (verdicts.confidence >= threshold)
+        if answered.any():
+            found.append(Cutoff(threshold, float(right[answered].mean()), float(answered.mean())))
+    return found
+
+
+def _fit(pages: Sequence[Array], start: Array, penalty: float) -> Generator[None, None, Array]:
+    """Minimises log loss by Newton's method.
+
+    Factors stay at or above zero, so more examples of a word never count against their label.
+    """
+    from scipy.optimize import nnls  # slow to import, and only tuning needs it
+
+    best = trial = start
+    lowest = np.inf
+    for _ in range(20):
+        loss = 0.5 * penalty * float(np.square(trial - start).sum())
+        gradient, hessian = penalty * (trial - start), penalty * np.eye(len(start))
+        for page in pages:
+            page_loss, page_gradient, page_hessian = _derivatives(page, trial)
+            loss, gradient, hessian = (
+                loss + page_loss,
+                gradient + page_gradient,
+                hessian + page_hessian,
+            )
+            yield
+        if not loss < lowest:
+            trial = (trial + best) / 2
+            continue
+        settled, best, lowest = lowest - loss < 2e-4 * loss, trial, loss
+        if settled:
+            break
+        # A little damping keeps rounding errors from making the matrix indefinite.
+        root = np.linalg.cholesky(hessian + 1e-6 * hessian.max() * np.eye(len(start))).T
+        trial = nnls(root, root @ best - np.linalg.solve(root.T, gradient), maxiter=10_000)[0]
+    return best
+
+
+def _derivatives(terms: Array, factors: Array) -> tuple[float, Array, Array]:
+    scores = terms @ factors.astype(np.float32)
+    scores -= scores.max(1)[:, None]
+    shares = np.exp(scores)
+    totals = shares.sum(1)
+    shares /= totals[:, None]
+    centred = terms - shares[:, None, :] @ terms
+    spread = (centred * np.sqrt(shares)[:, :, None]).reshape(-1, len(factors))
+    return float((np.log(totals) - scores[:, 0]).sum()), -centred[:, 0].sum(0), spread.T @ spread

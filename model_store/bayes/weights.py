@@ -1,0 +1,104 @@
+"""From one feature's counts to its weight under each label."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bayesq.model_store.bayes.table import label_at
+from bayesq.model_store.jit import Array, inlined
+from bayesq.model_store.records import FAMILIES
+from bayesq.model_store.text import features
+
+SMOOTHED, ADD_ONE, VOTE = range(3)
+
+# The default weight is a mixture over three smoothings and three powers of purity.
+SMOOTHINGS = (0.01, 0.1, 1.0)
+MIXTURE_SHAPE = (FAMILIES, 3, len(SMOOTHINGS))
+UNSEEN_PURITY = 0.5  # unseen features lengthen a query, which lowers its confidence
+BALANCE = 0.8  # how far labels of different sizes are scaled towards the mean size
+
+
+class Formula(NamedTuple):
+    method: int
+    scales: Array  # multiplies each label's counts
+    log_labels: float
+    mixture: Array
+
+
+class Own(NamedTuple):
+    """What to take out of the counts for each text, to score it as if it were not learned."""
+
+    labels: Array
+    scales: Array  # the label's scale without the text
+    amounts: Array  # one for each feature of the batch
+
+
+def untuned_mixture() -> Array:
+    mixture = np.zeros(MIXTURE_SHAPE)
+    mixture[:, 1, 1] = 1.5
+    mixture[[features.LENGTH, features.PUNCTUATION], 1, 1] = 0.75
+    return mixture
+
+
+@inlined
+def scale_row(
+    row: Any,
+    labels: Array,
+    counts: Array,
+    formula: Formula,
+    own: tuple[int, float, int],
+    scaled: Array,
+) -> tuple[float, float]:
+    """Writes the row's scaled counts. Returns their sum and purity: 1 less their entropy."""
+    own_label, own_scale, own_amount = own
+    total = entropy = 0.0
+    for offset in range(row["size"]):
+        label, count = label_at(labels, row["start"], offset), counts[row["start"] + offset]
+        if np.int64(label) == own_label:
+            value = max(count - own_amount, 0) * own_scale
+        else:
+            value = count * formula.scales[label]
+        scaled[offset] = value
+        if value > 0:
+            total += value
+            entropy -= value * np.log(value)
+    if total == 0:
+        return 0.0, UNSEEN_PURITY
+    return total, max(1 - (np.log(total) + entropy / total) / formula.log_labels, 0.0)
+
+
+@inlined
+def gates(purity: float) -> tuple[float, float, float]:
+    return 0.5, np.sqrt(purity), purity * purity
+
+
+@inlined
+def curves(count: float) -> tuple[float, float, float]:
+    # The factors bring the three to a similar size, so that one penalty suits all in tuning.
+    return (
+        0.5 * np.log(1 + count / SMOOTHINGS[0]),
+        np.log(1 + count / SMOOTHINGS[1]),
+        2 * np.log(1 + count / SMOOTHINGS[2]),
+    )
+
+
+@inlined
+def weigh_row(
+    row: Any, scaled: Array, total: float, purity: float, formula: Formula, weights: Array
+) -> None:
+    mixture = formula.mixture[features.family_of(row["key"])]
+    a, b, c = gates(purity)
+    light = a * mixture[0, 0] + b * mixture[1, 0] + c * mixture[2, 0]
+    medium = a * mixture[0, 1] + b * mixture[1, 1] + c * mixture[2, 1]
+    heavy = a * mixture[0, 2] + b * mixture[1, 2] + c * mixture[2, 2]
+    for offset in range(row["size"]):
+        count = scaled[offset]
+        if count == 0:
+            weights[offset] = 0
+        elif formula.method == ADD_ONE:
+            weights[offset] = np.log1p(count)
+        elif formula.method == VOTE:
+            weights[offset] = count / total
+        else:
+            x, y, z = curves(count)
+            weights[offset] = light * x + medium * y + heavy * z

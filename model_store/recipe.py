@@ -1,0 +1,31 @@
+"""What decides a model's features. Changing any of it means recounting the examples."""
+
+import unicodedata
+from functools import cache
+from importlib.metadata import version
+from typing import Literal, get_args
+
+from msgspec import Struct
+
+Preset = Literal["default", "classic", "vote"]
+PRESETS: tuple[Preset, ...] = get_args(Preset)
+
+# Raise a preset's revision with any change to the features that it gives a text.
+_REVISIONS: dict[Preset, int] = {"default": 1, "classic": 1, "vote": 1}
+_TOKENIZERS: dict[Preset, str] = {"default": "rjieba", "classic": "nltk", "vote": "jieba"}
+
+
+class Recipe(Struct, frozen=True):
+    preset: Preset = "default"
+    stop_words: tuple[str, ...] = ()
+    dictionary: tuple[tuple[str, int | None], ...] = ()  # jieba's words and frequencies
+
+
+@cache
+def fingerprint(preset: Preset) -> str:
+    """Names this installation's analyzer. Equal fingerprints give equal features."""
+    library = _TOKENIZERS[preset]
+    return (
+        f"{preset}/{_REVISIONS[preset]} unicode/{unicodedata.unidata_version} "
+        f"{library}/{version(library)}"
+    )

@@ -1,0 +1,75 @@
+"""Checks on the counts as Redis holds them: their digest, and a recount from the examples."""
+
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesq.model_store import cells
+from bayesq.model_store.cells import Cells
+from bayesq.model_store.errors import ModelError
+from bayesq.model_store.recipe import fingerprint
+from bayesq.model_store.records import Head, Label
+from bayesq.model_store.storage.follower import Follower, until_settled
+from bayesq.model_store.storage.store import Store
+
+
+class Audit(NamedTuple):
+    head: Head
+    digest: str
+    cells: int
+
+
+def digest(store: Store, name: str) -> Audit:
+    def read() -> Audit:
+        pages: list[Cells] = []
+        follower = Follower(store, store.head(name), pages.append)
+        follower.scan_counts()
+        return _audit(follower.head, pages)
+
+    return until_settled(read)
+
+
+def verify(store: Store, name: str) -> bool:
+    """Whether the counts and label totals are those of learning the stored examples once."""
+    try:
+        return until_settled(lambda: _verify(store, name))
+    except ModelError as error:
+        if error.code == "damaged_model":
+            return False
+        raise
+
+
+def _verify(store: Store, name: str) -> bool:
+    # Imported here so that a digest does not wait for the compiler.
+    from bayesq.model_store.counting import count_changes
+    from bayesq.model_store.text.analyzer import analyzer_for
+
+    pages: list[Cells] = []
+    follower = Follower(store, store.head(name), pages.append)
+    generation = follower.head.state.generation
+    if generation.fingerprint != fingerprint(generation.preset):
+        message = "another version of bayesq or its libraries counted this model: verify it there"
+        raise ModelError("other_analyzer", message)
+    analyzer = analyzer_for(store.recipe(generation))
+    follower.scan_counts()
+    labels: list[Label] = []
+    parts = [cells.EMPTY]
+    with follower.examples() as rows:
+        while chunk := [example for _, example in islice(rows, 1000)]:
+            parts.append(count_changes(analyzer, labels, [], chunk))
+            if sum(map(len, parts)) > 2 * len(parts[0]):
+                parts = [cells.summed(np.concatenate(parts))]
+    recount = cells.digest(cells.summed(np.concatenate(parts)), [label.name for label in labels])
+    totals_agree = _totals(labels) == _totals(follower.head.state.generation.labels)
+    return totals_agree and recount == _audit(follower.head, pages).digest
+
+
+def _audit(head: Head, pages: list[Cells]) -> Audit:
+    counts = cells.latest(np.concatenate(pages))
+    names = [label.name for label in head.state.generation.labels]
+    return Audit(head, cells.digest(counts, names), len(counts))
+
+
+def _totals(labels: list[Label]) -> dict[str, tuple[int, int]]:
+    return {label.name: (label.examples, label.mass) for label in labels if label.name}

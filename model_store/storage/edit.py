@@ -1,0 +1,168 @@
+"""Collects changes to one model's examples and settings, and turns them into one write."""
+
+import secrets
+from collections.abc import Iterable, Sequence
+from typing import Self
+
+import msgspec
+from msgspec import Raw
+
+from bayesq.model_store import cells
+from bayesq.model_store.counting import count_changes
+from bayesq.model_store.examples import Example, Version
+from bayesq.model_store.recipe import Recipe, fingerprint
+from bayesq.model_store.records import Generation, Head, Options, State
+from bayesq.model_store.storage.change import Amounts, Change, generation_keys, lua_string
+from bayesq.model_store.storage.store import Store
+from bayesq.model_store.text.analyzer import analyzer_for
+
+_LOG_ENTRY_BYTES = 200
+
+
+def new_id() -> str:
+    return secrets.token_hex(8)
+
+
+class Edit:
+    """Whoever commits an edit must be the model's only writer since `head` was read."""
+
+    def __init__(self, store: Store, head: Head) -> None:
+        self._store, self._base = store, head
+        self.state = msgspec.json.decode(msgspec.json.encode(head.state), type=State)
+        self.options = head.options
+        self.live: dict[str, str] = {}
+        self.unlink: list[str] = []
+        self.size = 0  # cells written, once the change is made
+        self._stored: dict[str, Example | None] = {}
+        self._edited: dict[str, Example | None] = {}
+        self._recipes: dict[str, Recipe] = {}
+        self._backfill: list[Example] = []
+
+    @classmethod
+    def creating(cls, store: Store, name: str, recipe: Recipe) -> Self:
+        generation = _generation(recipe)
+        edit = cls(store, Head(name, State(new_id(), generation), Options()))
+        edit._recipes[generation.id] = recipe
+        return edit
+
+    @property
+    def touched(self) -> bool:
+        return bool(self._edited)
+
+    def load(self, ids: Sequence[str]) -> None:
+        found = self._store.examples(self.state, ids)
+        self._stored.update({id: found.get(id) for id in ids})
+
+    def know(self, examples: Iterable[tuple[str, Example]]) -> None:
+        self._stored.update(examples)
+
+    def stored(self, id: str) -> Example | None:
+        return self._stored[id]
+
+    def get(self, id: str) -> Example | None:
+        return self._edited[id] if id in self._edited else self._stored[id]
+
+    def set(self, id: str, example: Example | None) -> None:
+        self._edited[id] = example
+        if example and example.history:
+            since, replaced = self.state.history_since, example.versions()[1].time
+            self.state.history_since = replaced if since is None else min(since, replaced)
+
+    def append(self, id: str, versions: list[Version]) -> None:
+        """Stores an example as the newest of all."""
+        self.state.sequence += 1
+        self.set(id, Example.of(versions, self.state.sequence))
+
+    def start_building(self, recipe: Recipe) -> None:
+        self.unlink += generation_keys(self.state.building)
+        self.state.building = _generation(recipe)
+        self._recipes[self.state.building.id] = recipe
+
+    def backfill(self, examples: list[Example]) -> None:
+        """Counts the next examples into the generation being built."""
+        assert self.state.building
+        self._backfill = examples
+        self.state.building.counted = examples[-1].sequence
+
+    def finish_building(self) -> None:
+        assert self.state.building
+        self.unlink += generation_keys(self.state.generation)
+        if self.state.building.preset != self.state.generation.preset:
+            self.options = msgspec.structs.replace(self.options, tuning=None)
+        self.state.generation, self.state.building = self.state.building, None
+        self.state.changes += self.state.examples  # so that it is tuned again
+
+    def change(self, *, new_version: bool = True) -> Change:
+        state, base = self.state, self._base
+        edits = [(self._stored[id], new) for id, new in self._edited.items()]
+        recounted = [(old, new) for old, new in edits if _counted(old) != _counted(new)]
+        removed = [old for old, _ in recounted if old]
+        added = [new for _, new in recounted if new]
+        amounts = [self._amounts(state.generation, removed, added)]
+        logged_bytes = 18 * self.size
+        if building := state.building:
+            removed = [each for each in removed if each.sequence <= building.counted]
+            added = [each for each in added if each.sequence <= building.counted]
+            amounts.append(self._amounts(building, removed, added + self._backfill))
+
+        state.stamp = new_id()
+        state.version += new_version
+        state.changes += len(recounted)
+        state.position += _LOG_ENTRY_BYTES + logged_bytes
+        head: list[str | Raw] = []
+        if self.options != base.options or not state.options_stamp:
+            state.options_stamp = state.stamp
+            head = ["options", _json(self.options), "options_stamp", state.stamp]
+        kept = [(id, example) for id, example in self._edited.items() if example]
+        in_place = any(old and new and old.sequence == new.sequence for old, new in edits)
+        labels = {label.name for label in state.generation.labels}
+        return Change(
+            name=base.name,
+            id=state.id,
+            stamp=state.stamp,
+            after=base.state.stamp,
+            position=state.position,
+            unlink=self.unlink,
+            head=[*head, "state", _json(state)],
+            recipes={id: _json(recipe) for id, recipe in self._recipes.items()},
+            dropped=[id for id, example in self._edited.items() if not example],
+            examples=[part for id, example in kept for part in (id, _json(example))],
+            order=[part for id, example in kept for part in (example.sequence, id)],
+            removed="null" if in_place else str([old.sequence for old, _ in edits if old]),
+            amounts=amounts,
+            live={name: hits for name, hits in self.live.items() if name in labels or not name},
+            retired_labels=[
+                label.name
+                for label in base.state.generation.labels
+                if label.name and label.name not in labels
+            ],
+        )
+
+    def _amounts(
+        self, generation: Generation, removed: list[Example], added: list[Example]
+    ) -> Amounts:
+        changes = cells.EMPTY
+        if removed or added:
+            # Another analyzer would subtract what was never added.
+            assert generation.fingerprint == fingerprint(generation.preset)
+            recipe = self._recipes.get(generation.id) or self._store.recipe(generation)
+            changes = count_changes(analyzer_for(recipe), generation.labels, removed, added)
+        self.size += len(changes)
+        return Amounts(
+            generation.id,
+            lua_string(cells.to_fields(changes)),
+            lua_string(changes["count"].astype("<f8").tobytes()),
+            logged=generation is self.state.generation,
+        )
+
+
+def _generation(recipe: Recipe) -> Generation:
+    return Generation(new_id(), recipe.preset, fingerprint(recipe.preset))
+
+
+def _counted(example: Example | None) -> tuple[str, str] | None:
+    return (example.label, example.text) if example else None
+
+
+def _json(value: object) -> Raw:
+    return lua_string(msgspec.json.encode(value))

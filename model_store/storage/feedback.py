@@ -1,0 +1,65 @@
+"""What one piece of feedback means for a model's examples."""
+
+from collections import deque
+from typing import Literal
+
+from bayesq.model_store.errors import ModelError
+from bayesq.model_store.examples import Version
+from bayesq.model_store.records import MAX_LABELS
+from bayesq.model_store.storage.edit import Edit
+from bayesq.model_store.storage.store import Page
+
+Outcome = Literal["added", "replaced", "unchanged", "conflicting"]
+
+
+class Ledger:
+    """Applies feedback to an edit, in order.
+
+    With a window, `oldest` must hold two of the oldest examples for each piece of feedback.
+    """
+
+    def __init__(self, edit: Edit, oldest: Page) -> None:
+        self._edit = edit
+        edit.know(oldest)
+        self._by_age = deque((id, example.sequence) for id, example in oldest)
+        self._examples = edit.state.examples
+        self._labels = set(edit.state.generation.sizes())
+        locked = edit.options.locked_labels
+        self._locked = None if locked is None else set(locked)
+
+    def learn(self, id: str, new: Version, *, overwrite: bool = True) -> Outcome:
+        old = self._edit.get(id)
+        if old and (old.label, old.text) == (new.label, new.text):
+            return "unchanged"
+        if old and not old.trained and not overwrite:
+            return "conflicting"
+        self._admit(new.label)
+        self._edit.append(id, [*old.versions(), new] if old else [new])
+        self._by_age.append((id, self._edit.state.sequence))
+        if old:
+            return "replaced"
+        self._examples += 1
+        if self._examples > (self._edit.options.window or self._examples):
+            self._drop_oldest()
+        return "added"
+
+    def forget(self, id: str) -> bool:
+        if not self._edit.get(id):
+            return False
+        self._edit.set(id, None)
+        self._examples -= 1
+        return True
+
+    def _admit(self, label: str) -> None:
+        if self._locked is not None and label not in self._locked:
+            raise ModelError("label_locked", "the model's labels are locked")
+        if label not in self._labels and len(self._labels) >= MAX_LABELS:
+            raise ModelError("too_many_labels", "the model has no room for another label")
+        self._labels.add(label)
+
+    def _drop_oldest(self) -> None:
+        while self._by_age:
+            id, sequence = self._by_age.popleft()
+            if (example := self._edit.get(id)) and example.sequence == sequence:
+                self.forget(id)
+                return

@@ -1,0 +1,1 @@
+"""Text to features. Learning, scoring and explaining all go through one analyzer."""

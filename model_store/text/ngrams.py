@@ -1,0 +1,148 @@
+"""The default features, hashed straight from a batch's code points."""
+
+from typing import Any
+
+import numpy as np
+
+from bayesq.model_store.jit import Array, compiled, inlined
+from bayesq.model_store.text import characters as kind
+from bayesq.model_store.text import features as family
+from bayesq.model_store.text.characters import Characters
+from bayesq.model_store.text.features import Occurrences, chain, feature, join
+
+MAX_TOKENS = 5000  # bounds what one text can cost Redis to learn
+SHORT_TEXT = 60  # up to this many words, spelling and position carry evidence too
+_STEM = 5  # a word's first letters stand in for its stem, in any language
+_SPELLED = 40  # letters of a word that give character 4-grams
+_LEADING = 4
+_SEED, _START, _END = np.uint64(0x243F6A8885A308D3), np.uint64(2), np.uint64(3)
+_TOKEN = np.dtype(
+    [("whole", "u8"), ("stem", "u8"), ("start", "u4"), ("end", "u4"), ("unit", "?")], align=True
+)
+
+
+def extract(characters: Characters, *, spans: bool = False) -> Occurrences:
+    most = np.minimum(4 * np.diff(characters.bounds), 3 * MAX_TOKENS) + 16
+    keys = np.empty(most.sum(), np.uint64)
+    places = np.empty((len(keys) if spans else 0, 2), np.int64)
+    words, marks = np.empty(MAX_TOKENS, _TOKEN), np.empty(MAX_TOKENS, _TOKEN)
+    bounds = np.zeros_like(characters.bounds)
+    _extract(*characters, words, marks, bounds, keys, places)
+    return Occurrences(bounds, keys[: bounds[-1]], places[: bounds[-1]])
+
+
+@compiled
+def _extract(
+    bounds: Array,
+    codes: Array,
+    kinds: Array,
+    words: Array,
+    marks: Array,
+    ends: Array,
+    keys: Array,
+    spans: Array,
+) -> None:
+    at = 0
+    for text in range(len(bounds) - 1):
+        start, end = bounds[text], bounds[text + 1]
+        n_words, n_marks = _tokenize(codes[start:end], kinds[start:end], words, marks)
+        if n_words == 0:  # a text such as ":-)" has only its punctuation to go by
+            at = _words(marks[:n_marks], keys, spans, at)
+        else:
+            at = _words(words[:n_words], keys, spans, at)
+            for mark in marks[:n_marks]:
+                at = _emit(family.PUNCTUATION, mark["whole"], mark, mark, keys, spans, at)
+        if 0 < n_words <= SHORT_TEXT:
+            at = _spelling(words[:n_words], codes[start:end], keys, spans, at)
+            at = _position(words[:n_words], keys, spans, at)
+        ends[text + 1] = at
+
+
+@inlined
+def _tokenize(codes: Array, kinds: Array, words: Array, marks: Array) -> tuple[int, int]:
+    n_words = n_marks = 0
+    step, at, size = np.uint64(1), np.uint64(0), np.uint64(len(codes))
+    while at < size and n_words + n_marks < MAX_TOKENS:
+        start, first = at, kinds[at]
+        at += step
+        if first == kind.SPACE:
+            continue
+        whole = stem = chain(_SEED, np.uint64(codes[start]))
+        while first >= kind.HEAD and at < size and kinds[at] == kind.LETTER:
+            whole = chain(whole, np.uint64(codes[at]))
+            stem = whole if at - start < _STEM else stem
+            at += step
+        token = marks[n_marks] if first == kind.MARK else words[n_words]
+        token["whole"], token["stem"], token["unit"] = whole, stem, first < kind.HEAD
+        token["start"], token["end"] = start, at
+        n_marks += first == kind.MARK
+        n_words += first != kind.MARK
+    return n_words, n_marks
+
+
+@inlined
+def _emit(
+    of: int, digest: np.uint64, first: Any, last: Any, keys: Array, spans: Array, at: int
+) -> int:
+    keys[np.uint64(at)] = feature(of, digest)
+    if len(spans):
+        spans[at, 0], spans[at, 1] = first["start"], last["end"]
+    return at + 1
+
+
+@inlined
+def _words(words: Array, keys: Array, spans: Array, at: int) -> int:
+    """Each word, its stem, and the pair that it forms with the word before."""
+    for index in range(len(words)):
+        word = words[index]
+        of = family.UNIT if word["unit"] else family.WORD
+        at = _emit(of, word["whole"], word, word, keys, spans, at)
+        if word["stem"] != word["whole"]:
+            at = _emit(of, word["stem"], word, word, keys, spans, at)
+        if index:
+            before = words[index - 1]
+            of = family.UNIT_PAIR if word["unit"] and before["unit"] else family.WORD_PAIR
+            at = _emit(of, join(before["stem"], word["stem"]), before, word, keys, spans, at)
+    return at
+
+
+@inlined
+def _spelling(words: Array, codes: Array, keys: Array, spans: Array, at: int) -> int:
+    """Character 4-grams within `<word>`; for units, triples and pairs one apart."""
+    for index in range(len(words)):
+        word = words[index]
+        if not word["unit"]:
+            letters = codes[word["start"] : min(word["end"], word["start"] + _SPELLED)]
+            # The window holds the last four characters, 16 bits of each.
+            window = _START
+            for place in range(len(letters) + 1):
+                letter = np.uint64(letters[place]) if place < len(letters) else _END
+                window = (window << np.uint64(16)) ^ letter
+                if place >= 2:
+                    at = _emit(family.GRAM, chain(_SEED, window), word, word, keys, spans, at)
+        elif index >= 2:
+            first = words[index - 2]
+            apart = join(first["stem"], word["stem"])
+            at = _emit(family.UNIT_SKIP, apart, first, word, keys, spans, at)
+            triple = join(apart, words[index - 1]["stem"])
+            at = _emit(family.UNIT_TRIPLE, triple, first, word, keys, spans, at)
+    return at
+
+
+@inlined
+def _position(words: Array, keys: Array, spans: Array, at: int) -> int:
+    """How the text starts and ends, and roughly how long it is."""
+    for word in words[:_LEADING]:
+        at = _emit(family.LEAD, word["stem"], word, word, keys, spans, at)
+    first, last = words[0], words[-1]
+    opening, closing = join(_START, first["stem"]), join(_END, last["stem"])
+    at = _emit(family.EDGE, opening, first, first, keys, spans, at)
+    at = _emit(family.EDGE, closing, last, last, keys, spans, at)
+    if len(words) > 1:
+        second, previous = words[1], words[-2]
+        at = _emit(family.EDGE, join(opening, second["stem"]), first, second, keys, spans, at)
+        at = _emit(family.EDGE, join(closing, previous["stem"]), previous, last, keys, spans, at)
+    half_octaves = 0
+    while (2 << half_octaves) <= len(words) ** 2:
+        half_octaves += 1
+    return _emit(family.LENGTH, chain(_SEED, np.uint64(half_octaves)), first, last, keys, spans, at)
