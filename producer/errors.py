@@ -3,3 +3,34 @@
 
 class BayesqError(Exception):
     """Base of every error that bayesq raises on purpose."""
+
+
+class ConfigError(BayesqError):
+    """A setting, an argument or the server cannot be used as it is. Retrying will not help."""
+
+
+class Unavailable(BayesqError):
+    """Redis could not be reached, or lost an answer."""
+
+
+class NoWorker(Unavailable):
+    """Nothing is serving the queues. What was already queued stays queued."""
+
+
+class Busy(BayesqError):
+    """The service took no more requests for the whole timeout; the message names the cause."""
+
+
+class Timeout(BayesqError, TimeoutError):
+    """No answer came in time. What was already queued stays queued."""
+
+
+class Rejected(BayesqError):
+    """A worker refused a request; `code` is the stable name of the cause."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(code, message)
+        self.code = code
+
+    def __str__(self) -> str:
+        return str(self.args[1])

@@ -1,0 +1,109 @@
+"""Calls that send texts."""
+
+import secrets
+from collections.abc import Iterable, Mapping
+from itertools import islice
+from typing import Any
+
+import msgspec
+
+from bayesq.producer.calls.outgoing import Outgoing, checked_id, checked_name, checked_text, column
+from bayesq.producer.calls.session import Session
+from bayesq.producer.calls.steps import Batch, Call, Emit
+from bayesq.producer.errors import ConfigError, Rejected
+from bayesq.producer.wire.answers import Explanation, Result, Word, read_results
+from bayesq.producer.wire.fields import BULK, INBOX, Fields, index_field, results_stream
+
+_FIRST_BATCH, _LARGEST_BATCH = 1024, 4096
+
+
+class Batches:
+    """Cuts the caller's texts into entries. A job that fits in one is not bulk."""
+
+    def __init__(self, ids: Iterable[str] | None, largest: int) -> None:
+        self._ids = None if ids is None else iter(ids)
+        self._size, self._largest = _FIRST_BATCH, largest
+        self._queue = INBOX
+        self._ended = False
+
+    def next(self) -> Call[dict[str, Any] | None]:
+        batch = Batch(self._size)
+        if not self._ended:
+            yield batch
+        self._size = min(self._size + self._size // 4, self._largest)
+        self._queue = BULK if batch.full else self._queue
+        self._ended = not batch.full
+        texts, ids = batch.items, None
+        if texts and isinstance(texts[0], Mapping):
+            texts, ids = [item.get("text") for item in texts], column(texts, "id")
+        if self._ids is not None:
+            ids = list(islice(self._ids, len(texts) + self._ended))
+            if len(ids) != len(texts):
+                raise ConfigError("`ids` and `texts` differ in length")
+        ids = ids and [None if id is None else checked_id(id) for id in ids]
+        return {"queue": self._queue, "texts": texts, "ids": ids} if texts else None
+
+
+def classify(session: Session, model: str, text: str, id: str | None, top: int) -> Call[Result]:
+    values = {"text": checked_text(text), "id": None if id is None else checked_id(id)}
+    return _results((yield from session.ask(INBOX, model=model, top=top or None, **values)))[0]
+
+
+def classify_many(
+    session: Session, model: str, ids: Iterable[str] | None, top: int, dry: bool
+) -> Call[None]:
+    batches = Batches(ids, _FIRST_BATCH if ids else _LARGEST_BATCH)
+    options = {"model": model, "top": top or None, "dry": int(dry) or None}
+
+    def next_request() -> Call[dict[str, Any] | None]:
+        values = yield from batches.next()
+        return values and values | options
+
+    def answered(answer: Fields) -> Call[None]:
+        yield Emit(_results(answer))
+
+    return session.ask_many(next_request, answered)
+
+
+def explain(session: Session, model: str, text: str) -> Call[Explanation]:
+    answer = yield from session.ask(INBOX, model=model, text=checked_text(text), explain=1)
+    [result] = _results(answer)
+    words = msgspec.json.decode(answer.get(b"words", b"[]"), type=list[Word])
+    for word in words:
+        word.word = text[word.start : word.end]
+    return Explanation(result, answer.get(b"runner_up", b"").decode(), words)
+
+
+def submit(
+    session: Session, model: str, text: str, id: str | None, reply_to: str | None
+) -> Call[str]:
+    id = secrets.token_hex(12) if id is None else checked_id(id)
+    yield from _submit(session, model, [id], reply_to, queue=INBOX, text=checked_text(text), id=id)
+    return id
+
+
+def submit_many(
+    session: Session, model: str, ids: Iterable[str] | None, reply_to: str | None
+) -> Call[list[str]]:
+    batches, submitted = Batches(ids, _FIRST_BATCH), list[str]()
+    while values := (yield from batches.next()):
+        stem, given = secrets.token_hex(10), values["ids"] or [None] * len(values["texts"])
+        values["ids"] = [id or f"{stem}-{at}" for at, id in enumerate(given)]
+        yield from _submit(session, model, values["ids"], reply_to, **values)
+        submitted += values["ids"]
+    return submitted
+
+
+def _submit(
+    session: Session, model: str, awaited: list[str], reply_to: str | None, **values: Any
+) -> Call[None]:
+    reply_to = reply_to and checked_name(reply_to, "reply_to")
+    fields = [index_field(model, id) for id in awaited]
+    request = Outgoing(awaited=fields, model=model, reply_to=reply_to, **values)
+    return session.submit(request, results_stream(session.settings.prefix, reply_to))
+
+
+def _results(answer: Fields) -> list[Result]:
+    if answer.get(b"code") == b"malformed":  # the call's own arguments, not one of its texts
+        raise Rejected("malformed", answer[b"error"].decode())
+    return read_results(answer)

@@ -1,0 +1,99 @@
+"""Builds request entries."""
+
+import json
+import secrets
+from collections.abc import Mapping, Sequence
+from itertools import chain
+from typing import Any
+
+import msgspec
+
+from bayesq.producer.connection import Command
+from bayesq.producer.errors import ConfigError
+from bayesq.producer.scripts import script, source
+from bayesq.producer.settings import Settings
+from bayesq.producer.wire.fields import Fields, as_key, is_name, retry_key
+from bayesq.producer.wire.limits import MAX_ID, MAX_NAME, MAX_TEXT, MESSAGES
+
+_SUBMIT = script(source("producer", "submit"))
+_SUBMIT_WHEN_FULL = script(source("producer", "submit"), flags="allow-oom")
+
+
+class Outgoing:
+    """One entry. Its token stays the same however often it is sent."""
+
+    def __init__(self, queue: str, awaited: Sequence[str] = (), **values: Any) -> None:
+        self.queue, self.awaited = queue, awaited
+        self.fields = encode_fields(**{"token": secrets.token_hex(12), **values})
+        self.token = self.fields[b"token"]
+        self.retry_key = retry_key(self.fields)
+        self.frees_memory = bool(values.get("forget")) or values.get("op") == "delete"
+
+    def submission(self, settings: Settings, results: str = "") -> Command:
+        """The command that queues it, if the stream `results` has room. It is safe to repeat."""
+        free = self.frees_memory
+        limits = (0, 0) if free else (settings.max_backlog, settings.max_backlog_bytes)
+        return (
+            *("EVAL", _SUBMIT_WHEN_FULL if free else _SUBMIT, 0, settings.prefix),
+            *(self.queue, self.retry_key, results, *limits),
+            msgspec.json.encode(self.awaited),
+            *chain.from_iterable(self.fields.items()),
+        )
+
+
+def encode_fields(**values: Any) -> Fields:
+    return {name.encode(): _encode(value) for name, value in values.items() if value is not None}
+
+
+def checked_name(value: str, what: str) -> str:
+    if not isinstance(value, str) or not value or not is_name(value):
+        raise ConfigError(f"{what} must be printable text of 1 to {MAX_NAME} characters")
+    return value
+
+
+def checked_id(value: object) -> str:
+    if id := as_key(value):
+        return id
+    raise ConfigError(
+        MESSAGES["invalid_id"] if value else f"an id takes 1 to {MAX_ID:,} characters"
+    )
+
+
+def checked_text(text: object) -> str:
+    if isinstance(text, str):
+        return text
+    raise TypeError(f"the text must be a str, not {type(text).__name__}")
+
+
+def column(items: Sequence[Any], name: str) -> list[Any] | None:
+    """One key of a batch of mappings, or None where no item has it."""
+    if not all(isinstance(item, Mapping) for item in items):
+        raise TypeError('each item must be a mapping, such as {"text": ..., "label": ...}')
+    values = [item.get(name) for item in items]
+    return None if values.count(None) == len(values) else values
+
+
+def _encode(value: Any) -> bytes:
+    if isinstance(value, bytes):
+        return value
+    if not isinstance(value, list):
+        return str(value)[: MAX_TEXT + 1].encode("utf-8", "surrogatepass")
+    try:
+        if len(data := msgspec.json.encode(value, enc_hook=_plain)) <= MAX_TEXT:
+            return data
+        return msgspec.json.encode([_sendable(item) for item in value], enc_hook=_plain)
+    except UnicodeEncodeError:
+        # Lone surrogates go as escapes, so that the worker refuses only the texts that have them.
+        return json.dumps([_sendable(item) for item in value], default=_plain).encode()
+
+
+def _sendable(item: Any) -> Any:
+    """Cuts an endless text to a length that can travel and is still refused."""
+    return item[: MAX_TEXT + 1] if isinstance(item, str) else item
+
+
+def _plain(item: Any) -> Any:
+    """NumPy's strings and integers are what they look like; anything else is no text."""
+    if isinstance(item, str):
+        return str.__str__(item)
+    return item.__index__() if hasattr(item, "__index__") else False

@@ -1,0 +1,52 @@
+"""What a call can ask of its client."""
+
+from collections.abc import Generator, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+from bayesq.producer.connection import Command
+
+T = TypeVar("T")
+BATCH_CHARACTERS = 250_000
+
+
+class Send(NamedTuple):
+    """Gives the commands' replies, or raises Redis's error inside the call."""
+
+    commands: Sequence[Command]
+
+
+class Sleep(NamedTuple):
+    seconds: float
+
+
+class Emit(NamedTuple):
+    """Hands items to the caller. Raises `Abandoned` inside the call if the caller stops."""
+
+    items: Sequence[Any]
+
+
+class Batch:
+    """Asks to be filled from the caller's iterable, until `add` says that it is full."""
+
+    def __init__(self, most: int) -> None:
+        self.items: list[Any] = []
+        self._most, self._room = most, BATCH_CHARACTERS
+
+    @property
+    def full(self) -> bool:
+        return self._room <= 0 or len(self.items) >= self._most
+
+    def add(self, item: Any) -> bool:
+        self.items.append(item)
+        text = item if type(item) is str or not isinstance(item, Mapping) else item.get("text")
+        if isinstance(text, str):
+            self._room -= len(text)
+        return self._room <= 0 or len(self.items) >= self._most
+
+
+class Abandoned(Exception):
+    """The caller stopped iterating. The call may still send commands, to tidy up."""
+
+
+Step = Send | Sleep | Emit | Batch
+Call: TypeAlias = Generator[Step, Any, T]

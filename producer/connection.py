@@ -1,0 +1,138 @@
+"""From settings to a connection pool, and what can go wrong between us and Redis."""
+
+from collections.abc import Sequence
+from types import ModuleType
+from typing import Any
+from urllib.parse import quote, unquote, urlsplit
+
+import redis
+from redis import exceptions
+
+from bayesq.producer.errors import BayesqError, Busy, ConfigError, Unavailable
+from bayesq.producer.settings import Settings
+
+Command = Sequence[str | bytes | int | float]
+
+_SENTINEL_SCHEMES = ("redis+sentinel", "rediss+sentinel")
+_PASSING_STATES = ("BUSY ", "NOREPLICAS", "MISCONF", "UNBLOCKED")
+_ON_BAD_URL = (
+    "the Redis URL must look like redis://[user:password@]host[:port][/db], or use rediss://, "
+    "unix:// or redis+sentinel://; percent-encode the password"
+)
+
+
+def open_pool(settings: Settings, library: ModuleType = redis) -> Any:
+    """A pool of `redis` or `redis.asyncio` that never retries: callers know what is safe."""
+    url = settings.redis_url or f"unix://{quote(str(settings.socket))}"
+    defaults = {"socket_timeout": 10, "socket_connect_timeout": 3, "max_connections": 10_000}
+    # Replies are read raw, so their shapes must not depend on the URL.
+    fixed = {"protocol": 2, "decode_responses": False, "retry": None, "retry_on_timeout": False}
+    try:
+        parts = urlsplit(url)
+        if parts.scheme not in _SENTINEL_SCHEMES:
+            pool = library.ConnectionPool(**defaults | library.connection.parse_url(url) | fixed)
+            pool.connection_class(**pool.connection_kwargs)  # refuses unknown options now
+            return pool
+        login, _, hosts = parts.netloc.rpartition("@")
+        service, _, database = parts.path.strip("/").partition("/")
+        plain = f"{parts.scheme.split('+')[0]}://{login}@-/{database}?{parts.query}"
+        return _sentinel_pool(
+            library, hosts, unquote(service), defaults | library.connection.parse_url(plain) | fixed
+        )
+    except (ValueError, TypeError):
+        raise ConfigError(_ON_BAD_URL) from None
+
+
+def _sentinel_pool(library: ModuleType, hosts: str, service: str, options: dict[str, Any]) -> Any:
+    del options["host"]
+    tls = {name: value for name, value in options.items() if name.startswith("ssl_")}
+    if options.pop("connection_class", None):
+        tls["ssl"] = options["ssl"] = True
+    login = {name: options.pop(f"sentinel_{name}", None) for name in ("username", "password")}
+    addresses = [urlsplit(f"//{host}") for host in hosts.split(",")]
+    sentinel = library.Sentinel(
+        [(address.hostname, address.port or 26379) for address in addresses],
+        sentinel_kwargs={"socket_timeout": 1, "socket_connect_timeout": 1, "retry": None}
+        | tls
+        | login,
+    )
+    return library.SentinelConnectionPool(service, sentinel, **options)
+
+
+def describe(settings: Settings) -> str:
+    """The server's address, without its login or options."""
+    if not settings.redis_url:
+        return f"the local server in {settings.folder}"
+    scheme, _, rest = settings.redis_url.partition("://")
+    address = rest.rpartition("@")[2].partition("?")[0]
+    return (
+        f"{scheme}://{address}" if rest and "?" not in rest.rpartition("@")[0] else "the URL given"
+    )
+
+
+def run(pool: Any, commands: Sequence[Command]) -> list[Any]:
+    """Sends commands together and returns their raw replies."""
+    connection = pool.get_connection()
+    try:
+        connection.send_packed_command(connection.pack_commands(commands), check_health=False)
+        return [connection.read_response() for _ in commands]
+    except BaseException:
+        connection.disconnect()  # it may have unread replies
+        raise
+    finally:
+        pool.release(connection)
+
+
+async def run_async(pool: Any, commands: Sequence[Command]) -> list[Any]:
+    connection = await pool.get_connection()
+    try:
+        await connection.send_packed_command(connection.pack_commands(commands), check_health=False)
+        return [await connection.read_response() for _ in commands]
+    except BaseException:
+        await connection.disconnect(nowait=True)
+        raise
+    finally:
+        await pool.release(connection)
+
+
+def check_server(hello: list[Any]) -> None:
+    """Takes the reply to HELLO, which every ACL user may send."""
+    facts = dict(zip(hello[::2], hello[1::2], strict=True))
+    if facts.get(b"mode") == b"cluster":
+        raise ConfigError("Redis Cluster is not supported: use one server, or Sentinel")
+    if facts.get(b"mode") == b"sentinel":
+        raise ConfigError("that is a Sentinel: use redis+sentinel://host:port/service")
+    if int(facts[b"version"].split(b".")[0]) < 7:
+        raise ConfigError("the server is too old: bayesq needs Redis 7.0 or Valkey 7.2")
+
+
+def is_passing(error: redis.RedisError) -> bool:
+    """Whether waiting may help: a restart, a failover, a cut connection."""
+    if isinstance(error, exceptions.AuthenticationError | exceptions.AuthorizationError):
+        return False
+    passing = (
+        exceptions.ConnectionError,
+        exceptions.TimeoutError,
+        exceptions.ReadOnlyError,
+        exceptions.MasterDownError,
+    )
+    return isinstance(error, passing) or str(error).startswith(_PASSING_STATES)
+
+
+def explain_failure(error: redis.RedisError, settings: Settings) -> BayesqError:
+    server = describe(settings)
+    if isinstance(error, exceptions.AuthenticationError):
+        return ConfigError(f"{server} refused the user name or password")
+    if isinstance(error, exceptions.OutOfMemoryError):
+        return Busy(f"{server} is at its maxmemory: see `bayesq status`")
+    # An unknown command's error quotes its arguments, which may be a text or a password.
+    cause = str(error).partition(", with args")[0].partition(" script: ")[0][:200]
+    if not is_passing(error):
+        return ConfigError(f"{server} refused a command: {cause}")
+    if not settings.redis_url:
+        return Unavailable(
+            f"{server} is not running: start it with `bayesq up`, or set BAYESQ_REDIS_URL"
+        )
+    if isinstance(error, redis.sentinel.MasterNotFoundError):
+        cause = "no Sentinel knows a primary of that name"
+    return Unavailable(f"cannot reach {server}: {cause}")

@@ -1,0 +1,1 @@
+"""What travels through Redis: requests, answers, and the records of classified texts."""
