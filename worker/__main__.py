@@ -1,0 +1,63 @@
+"""One worker process, as the supervisor starts it: `python -m bayesq.worker NAME`."""
+
+import gc
+import os
+import signal
+import sys
+import threading
+import time
+
+from redis import RedisError
+
+from bayesq.producer import connection
+from bayesq.producer.errors import BayesqError
+from bayesq.producer.settings import Settings
+from bayesq.worker import logs
+from bayesq.worker.link import Link
+from bayesq.worker.presence import Presence
+
+
+def main(name: str) -> int:
+    logs.configure()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    threading.Thread(target=_stop_with_parent, args=(os.getppid(),), daemon=True).start()
+    try:
+        link = Link(Settings.load())
+        try:
+            _serve(link, name)
+        except RedisError as error:
+            logs.log.error("%s", connection.explain_failure(error, link.settings))
+            return os.EX_TEMPFAIL if connection.is_passing(error) else os.EX_CONFIG
+    except BayesqError as error:
+        logs.log.error("%s", error)
+        return os.EX_CONFIG
+    return os.EX_OK
+
+
+def _serve(link: Link, name: str) -> None:
+    link.check()
+    presence = Presence(link, name)
+    presence.start()
+    # Imported after the first heartbeat, so that clients wait for us while Numba loads.
+    from bayesq.worker.models import warm_up
+    from bayesq.worker.queueing.rq_worker import Worker
+
+    warm_up()
+    worker = Worker(link, presence)
+    gc.freeze()  # the libraries' objects never die, so the collector need not walk them
+    worker.run()
+    if worker.fatal:
+        raise worker.fatal
+    if not worker.stopping:
+        os._exit(os.EX_SOFTWARE)
+
+
+def _stop_with_parent(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
+if __name__ == "__main__":
+    # Without the interpreter's shutdown, which threads blocked on Redis would hold up.
+    os._exit(main(sys.argv[1]))

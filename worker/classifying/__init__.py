@@ -1,0 +1,1 @@
+"""From inbox and bulk entries to published answers."""

@@ -1,0 +1,134 @@
+"""Answers the texts of one model's requests, all in one pass."""
+
+from collections import Counter
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from bayesq.model_store.bayes.explain import explain
+from bayesq.model_store.jit import Array
+from bayesq.model_store.storage.replica import Replica
+from bayesq.producer.wire.answers import Sheet, Top, Word
+from bayesq.producer.wire.limits import MESSAGES
+from bayesq.worker.monitoring.counters import CONFIDENCE, MAX_METRIC_LABELS, OTHER_LABELS
+
+Fault = tuple[str, str]  # a code and a message
+_STATUSES = np.array(["unsure", "ok"], object)
+_CONFIDENCE_BOUNDS = np.array(CONFIDENCE.bounds)
+_MOST_SCORES = 1 << 22  # texts times labels, held at once
+
+
+class Scored(NamedTuple):
+    sheet: Sheet
+    counters: Counter[str]
+
+
+def fault_of(code: str) -> Fault:
+    return code, MESSAGES[code]
+
+
+def refuse(model: str, size: int, faults: dict[int, Fault], otherwise: Fault) -> Scored:
+    """Errors for every text. They are counted under no model: its name may be anything."""
+    sheet = Sheet(model, 0, [], [""] * size, [""] * size, [0.0] * size)
+    _mark(sheet, dict.fromkeys(range(size), otherwise) | faults)
+    return Scored(sheet, Counter({"classified\n\nerror\n": size}))
+
+
+def score(replica: Replica, texts: list[str], faults: dict[int, Fault], top: int) -> Scored:
+    classifier, head = replica.classifier, replica.head
+    step = _MOST_SCORES // classifier.table.width
+    parts = [_judge(replica, texts[at : at + step], top) for at in range(0, len(texts) or 1, step)]
+    best, confidence, sure, tops = (
+        parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+    )
+    sheet = Sheet(
+        head.name,
+        head.state.version,
+        [],
+        _STATUSES.take(sure).tolist(),
+        classifier.guesses.take(best).tolist(),
+        confidence.tolist(),
+        tops=tops.tolist() if top else None,
+    )
+    if replies := head.options.replies:
+        sheet.replies = [
+            replies.get(label) if ok else None for label, ok in zip(sheet.labels, sure, strict=True)
+        ]
+    if faults:
+        _mark(sheet, faults)
+        best, confidence, sure = (
+            np.delete(each, list(faults)) for each in (best, confidence, sure)
+        )
+    counters = _count(replica, best, confidence, sure)
+    if faults:
+        counters[f"classified\n{head.name}\nerror\n"] = len(faults)
+    return Scored(sheet, counters)
+
+
+def can_score(replica: Replica, text: str) -> bool:
+    try:
+        _judge(replica, [text], 0)
+    except Exception:
+        return False
+    return True
+
+
+def explanation(replica: Replica, text: str) -> list[Any]:
+    """The extra fields of an answer that explains itself. They hold places, not the words."""
+    classifier = replica.classifier
+    if len(classifier.names) < 2:
+        return []
+    scores = classifier.score(replica.analyzer.bags([text]))
+    if classifier.judge(scores).best[0] < 0:
+        return []
+    columns = np.argsort(-scores.values[0], kind="stable")[:2].tolist()
+    spans, shares = explain(replica.analyzer, classifier, text, columns)
+    words = [
+        Word(*span, *share) for span, share in zip(spans, shares.round(6).tolist(), strict=True)
+    ]
+    return ["runner_up", classifier.names[columns[1]], "words", msgspec.json.encode(words)]
+
+
+def _judge(replica: Replica, texts: list[str], top: int) -> tuple[Array, Array, Array, Array]:
+    classifier = replica.classifier
+    scores = classifier.score(replica.analyzer.bags(texts))
+    probabilities = classifier.probabilities(scores.values)
+    best, confidence, grounded = classifier.decide(probabilities, scores.evidence)
+    confidence = confidence.round(6)
+    tops = np.empty(len(texts) if top else 0, object)
+    if top:
+        columns = np.argsort(-probabilities, axis=1, kind="stable")[:, :top]
+        shares = np.take_along_axis(probabilities, columns, 1).astype(np.float64).round(6).tolist()
+        for at, names in enumerate(classifier.guesses[columns].tolist()):
+            ranked: Top = list(zip(names, shares[at], strict=True))
+            tops[at] = ranked if confidence[at] else None
+    return best, confidence, (grounded & (confidence >= replica.threshold)).view(np.int8), tops
+
+
+def _mark(sheet: Sheet, faults: dict[int, Fault]) -> None:
+    size = len(sheet.statuses)
+    sheet.codes, sheet.errors = [None] * size, [None] * size
+    for at, fault in faults.items():
+        sheet.statuses[at], sheet.labels[at], sheet.confidences[at] = "error", "", 0.0
+        sheet.codes[at], sheet.errors[at] = fault
+
+
+def _count(replica: Replica, best: Array, confidence: Array, sure: Array) -> Counter[str]:
+    model, classifier, counters = replica.head.name, replica.classifier, Counter[str]()
+    # Bin 0 and 1 are "no guess"; then each label has an unsure and an ok bin.
+    bins = np.bincount(2 * best + 2 + sure)
+    for place in bins.nonzero()[0].tolist():
+        column = place // 2 - 1
+        common = column < 0 or classifier.indices[column] < MAX_METRIC_LABELS
+        label = classifier.guesses[column] if common else OTHER_LABELS
+        counters[f"classified\n{model}\n{'ok' if place & 1 else 'unsure'}\n{label}"] += int(
+            bins[place]
+        )
+    for bucket, count in enumerate(
+        np.bincount(_CONFIDENCE_BOUNDS.searchsorted(confidence)).tolist()
+    ):
+        if count:
+            counters[f"confidence\n{model}\n{bucket}"] = count
+    counters[f"confidence\n{model}\nsum"] = round(confidence.sum() * CONFIDENCE.units)
+    return counters

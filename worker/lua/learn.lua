@@ -1,0 +1,42 @@
+-- Applies a slice of feedback: the model's change, the answers and the learner's place, together.
+-- Follows the model store's write.lua and publishing.lua.
+-- ARGV: key prefix, a Write of learning/lease.py (MessagePack)
+-- Returns 1, or 0 if the worker no longer holds the lease and nothing was written.
+local write = cmsgpack.unpack(ARGV[2])
+local learner, feedback = ns .. 'learner', ns .. 'feedback'
+
+-- The guard. The token changes with each write, so it also catches a Redis that lost some.
+if redis.call('HGET', learner, 'turn') ~= write.turn then return 0 end
+
+if write.change then write_model(ns, write.change) end
+for _, id in ipairs(write.erase) do
+  local field = write.model .. '\n' .. id
+  erase_text(locate(write.model, id))
+  erase_text(made_up_place(write.model, id))
+  local mark = redis.call('HGET', ns .. 'awaited', field)
+  if mark and not string.find(mark, ' forgotten$') then
+    redis.call('HSET', ns .. 'awaited', field, mark .. ' forgotten')
+  end
+end
+for stream, ids in pairs(write.purge) do call_many('XDEL', ns .. stream, ids) end
+set_aside('rejected', write.rejected)
+set_aside('dead', write.dead)
+count(write.counters)
+
+local retry_keys = {}
+for _, done in ipairs(write.finished) do
+  if done.reply_to ~= '' then publish(done.reply_to, done.answer) end
+  if done.retry_key ~= '' then
+    redis.call('HSET', ns .. 'tokens:feedback', done.retry_key, done.entry)
+    retry_keys[#retry_keys + 1] = done.retry_key
+  end
+  redis.call('HDEL', learner, 'progress ' .. done.entry, 'ahead ' .. done.entry)
+  if not done.stays then redis.call('XDEL', feedback, done.entry) end
+end
+retire_tokens('feedback', retry_keys)
+if #write.follow_up > 0 then redis.call('XADD', feedback, '*', unpack(write.follow_up)) end
+
+redis.call('HSET', learner, 'turn', write.next_turn, 'strikes', 0, unpack(write.place))
+if write.release then redis.call('HDEL', learner, 'owner', 'turn') end
+if redis.call('XLEN', feedback) == 0 then redis.call('HDEL', learner, 'scanned') end
+return 1

@@ -1,0 +1,10 @@
+-- Measures the queues without sending their entries. ARGV: key prefix
+-- Returns the time, then for each queue {entries waiting, the oldest's id, entries ever added}.
+local queues = {}
+for i, queue in ipairs({'inbox', 'bulk', 'feedback'}) do
+  local info, facts = redis.pcall('XINFO', 'STREAM', ns .. queue), {}
+  for at = 1, #info, 2 do facts[info[at]] = info[at + 1] end
+  local first = facts['first-entry']
+  queues[i] = {facts['length'] or 0, first and first[1] or '', facts['entries-added'] or 0}
+end
+return {now, queues}

@@ -1,0 +1,1 @@
+"""What the service tells about itself: counters, health, and Prometheus metrics."""

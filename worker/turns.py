@@ -1,0 +1,79 @@
+"""Asks Redis for a worker's next work, waiting for it when there is none."""
+
+import secrets
+from typing import Any, NamedTuple
+
+from bayesq.producer import connection
+from bayesq.producer.connection import Command
+from bayesq.producer.wire.fields import Fields, entry_time, pairs
+from bayesq.worker.link import Link, script
+
+Entries = list[tuple[str, Fields]]
+MAX_STRIKES = 4  # workers that an entry may kill: one among its neighbours, then three alone
+_TAKE = script("take")
+_WAKERS = ("bell", "inbox", "bulk", "feedback")
+_BULK_EVERY = 4  # turns, however full the inbox is
+
+
+class Grant(NamedTuple):
+    """The learner's lease, with the feedback that is next."""
+
+    turn: str
+    entries: Entries
+    strikes: int
+    paused: bool
+    scanned: str  # entries up to here were looked at while learning was paused
+    progress: bytes | None  # through the first entry
+
+
+class Turn(NamedTuple):
+    time: int  # Redis's, in microseconds
+    epoch: bytes
+    jobs: int
+    inbox: Entries
+    bulk: Entries
+    strikes: int  # workers that died holding the one entry above
+    grant: Grant | None
+
+
+class Turns:
+    def __init__(self, link: Link, worker: str) -> None:
+        self._link, self._worker = link, worker
+        self._timeout = int(1000 * link.settings.worker_timeout)
+        self._wake_after: list[bytes] = []
+        self._taken = 0
+
+    def take(self, wait_ms: int, *, may_learn: bool, learning_failed: bool) -> Turn | None:
+        """Returns None while RQ's workers are suspended."""
+        prefix, token = self._link.prefix, secrets.token_hex(8) if may_learn else ""
+        self._taken += 1
+        flags = int(learning_failed), int(self._taken % _BULK_EVERY == 0)
+        commands: list[Command] = [
+            ("EVAL", _TAKE, 0, prefix, self._worker, self._timeout, token, *flags)
+        ]
+        after, self._wake_after = self._wake_after[: None if may_learn else 3], []
+        if wait_ms and after:
+            # Only a doorbell. Redis runs the script as soon as it returns, in the same round trip.
+            streams = [prefix + name for name in _WAKERS[: len(after)]]
+            commands.insert(0, ("XREAD", "COUNT", 1, "BLOCK", wait_ms, "STREAMS", *streams, *after))
+        reply = connection.run(self._link.pool, commands)[-1]
+        if not reply:
+            return None
+        time, epoch, jobs, inbox, bulk, strikes, lease, self._wake_after = reply
+        grant = None
+        if lease:
+            entries, failures, paused, scanned, progress = lease
+            grant = Grant(
+                token, _entries(entries), failures, bool(paused), scanned.decode(), progress
+            )
+        return Turn(time, epoch, jobs, _entries(inbox), _entries(bulk), strikes, grant)
+
+
+def request_time(entry: str, taken: int) -> int:
+    """When a request was made, in microseconds. When it was taken orders one millisecond's."""
+    start = min(1000 * entry_time(entry), taken)
+    return min(taken, start + 999)
+
+
+def _entries(reply: list[Any]) -> Entries:
+    return [(entry.decode(), pairs(flat)) for entry, flat in reply]
