@@ -1,0 +1,53 @@
+# `make demo` and `make test` do all the set-up that they need.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+# A strict editable install links each file, so it is redone when files come or go.
+EDITABLE := --config-settings editable_mode=strict -e
+FOLDERS := $(shell find cli model_store producer worker -type d -not -name __pycache__)
+
+.PHONY: demo test lint chaos soak bench accuracy server clean
+
+demo: $(VENV)/installed server
+	$(BIN)/bayesq demo
+
+test: $(VENV)/installed-dev server
+	$(BIN)/python -m pytest -n 2 --dist loadfile $(ARGS)
+
+lint: $(VENV)/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+chaos: $(VENV)/installed-dev server
+	$(BIN)/python -m tests.chaos $(ARGS)
+
+soak: $(VENV)/installed-dev server
+	$(BIN)/python -m tests.soak $(ARGS)
+
+bench: $(VENV)/installed-bench server
+	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+accuracy: $(VENV)/installed-bench server
+	$(BIN)/python -m benchmarks.accuracy $(ARGS)
+
+server: $(BIN)/python
+	@sh scripts/ensure-server.sh $(VENV)
+
+clean:
+	rm -rf $(VENV) .tools build bayesq.egg-info
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "bayesq needs Python 3.11 or newer: try make PYTHON=python3.12")'
+	$(PYTHON) -m venv $(VENV) || { rm -rf $(VENV); exit 1; }
+
+$(VENV)/installed: pyproject.toml constraints.txt $(FOLDERS) | $(BIN)/python
+	@echo "Installing bayesq into $(VENV)"
+	@$(PIP) $(EDITABLE) .
+	@touch $@
+
+$(VENV)/installed-%: pyproject.toml constraints.txt $(FOLDERS) | $(BIN)/python
+	@echo "Installing bayesq and its $* tools into $(VENV)"
+	@$(PIP) $(EDITABLE) '.[$*]'
+	@touch $@ $(VENV)/installed

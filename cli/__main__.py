@@ -1,0 +1,3 @@
+from bayesq.cli.main import main
+
+main()

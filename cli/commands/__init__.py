@@ -1,0 +1,1 @@
+"""One module for each group of related commands; `main.py` lists them."""

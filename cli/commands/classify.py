@@ -1,0 +1,144 @@
+"""`bayesq classify`."""
+
+import sys
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from functools import cache
+from itertools import islice
+from typing import Any
+
+import click
+
+from bayesq.cli import stdin
+from bayesq.cli.main import server_options
+from bayesq.cli.options import file_options, json_option, model_option
+from bayesq.cli.session import Session, session
+from bayesq.cli.terminal import progress, safe, show_json, tell
+from bayesq.producer import BayesqError, Result
+from bayesq.producer.files import ReadOptions, Row, Source, open_output, open_source
+from bayesq.producer.wire.limits import MAX_TOP
+
+_CHUNK = 1024
+_safe_label = cache(safe)
+
+
+@click.command()
+@click.argument("texts", nargs=-1, metavar="[TEXT]...")
+@click.option(
+    "--file", "path", metavar="PATH", help='A file of texts; "-" reads standard input as one.'
+)
+@click.option(
+    "--output", "-o", metavar="PATH", help="Write the file's columns with the answers added."
+)
+@click.option(
+    "--top",
+    type=click.IntRange(0, MAX_TOP),
+    default=0,
+    metavar="K",
+    help="Also list the K best labels.",
+)
+@file_options
+@model_option
+@json_option
+@server_options
+def classify(
+    texts: tuple[str, ...],
+    path: str | None,
+    output: str | None,
+    top: int,
+    reading: ReadOptions,
+    model: str,
+    as_json: bool,
+) -> None:
+    """Classify each TEXT, the rows of a file, or the lines of standard input as they come.
+
+    Prints a line for each text, in order: its label, confidence and status.
+    """
+    as_file = path or output or reading != ReadOptions()
+    if texts and as_file:
+        raise click.UsageError("TEXT does not go with --file, --output or the options for files")
+    if as_file:
+        with open_source(path or "-", reading, labelled=False) as source, session(model) as current:
+            statuses = _classify_file(current, source, output, top, as_json)
+    else:
+        with session(model) as current:
+            current.head()
+            client, statuses = current.served(), Counter[str]()
+            for burst in [iter(texts)] if texts else stdin.bursts():
+                _print(client.classify_many(burst, top=top), statuses, as_json)
+    if statuses["error"] == statuses.total() > 0:
+        raise BayesqError("no text could be classified")
+    if output or statuses["error"]:
+        tell(", ".join(f"{statuses[name]:,} {name}" for name in ("ok", "unsure", "error")))
+
+
+def _classify_file(
+    current: Session, source: Source, path: str | None, top: int, as_json: bool
+) -> Counter[str]:
+    for warning in source.warnings:
+        tell(f"Warning: {warning}")
+    has_replies, statuses = bool(current.head().options.replies), Counter[str]()
+    sent = deque[Row]()
+
+    def texts() -> Iterator[Any]:
+        with_ids = source.table.columns.id is not None
+        for row in source:
+            sent.append(row)
+            text = "" if row.problem else row.text  # still answered, so that it keeps its place
+            yield {"text": text, "id": row.id} if with_ids else text
+
+    def answers() -> Iterator[tuple[Row, Result]]:
+        for result in current.served().classify_many(texts(), top=top):
+            row = sent.popleft()
+            if result.error:
+                result.error = f"{source.where(row.place)}: {row.problem or result.error}"
+            yield row, result
+
+    if not path:
+        _print((result for _, result in answers()), statuses, as_json)
+        return statuses
+    columns = [
+        "label",
+        "confidence",
+        "status",
+        "id",
+        "error",
+        *["reply"] * has_replies,
+        *["top"] * bool(top),
+    ]
+    with open_output(path, source, columns) as output, progress("Classifying") as advance:
+        pairs = answers()
+        while chunk := list(islice(pairs, _CHUNK)):
+            for row, result in chunk:
+                values = [result.label, result.confidence, result.status, result.id, result.error]
+                if has_replies or top:
+                    values += [result.reply] * has_replies + [_ranking(result)] * bool(top)
+                output.write(row, values)
+            statuses.update([result.status for _, result in chunk])
+            advance(source.progress)
+    if as_json:
+        show_json({name: statuses[name] for name in ("ok", "unsure", "error")})
+    return statuses
+
+
+def _print(results: Iterable[Result], statuses: Counter[str], as_json: bool) -> None:
+    remaining = iter(results)
+    while chunk := list(islice(remaining, _CHUNK)):
+        statuses.update([result.status for result in chunk])
+        if as_json:
+            show_json(*chunk)
+            continue
+        sys.stdout.write("".join(map(_line, chunk)))
+        sys.stdout.flush()
+
+
+def _line(result: Result) -> str:
+    line = f"{_safe_label(result.label)}\t{result.confidence:.3f}\t{result.status}"
+    if result.error or result.top or result.reply:
+        notes = filter(None, (result.error, _ranking(result), result.reply))
+        line = "\t".join([line, *map(safe, notes)])
+    return line + "\n"
+
+
+def _ranking(result: Result) -> str:
+    return "; ".join(f"{label} {share:.3f}" for label, share in result.top or ())

@@ -1,0 +1,165 @@
+"""`bayesq model set`."""
+
+from typing import Any, get_args
+
+import click
+
+from bayesq.cli.figures import describe_tuning, tuning_figures
+from bayesq.cli.main import server_options
+from bayesq.cli.options import json_option, model_option
+from bayesq.cli.session import Session, session
+from bayesq.cli.terminal import show, show_json, tell
+from bayesq.model_store.recipe import PRESETS
+from bayesq.model_store.records import Prior
+from bayesq.producer import BayesqError
+from bayesq.producer.files import word_lists
+
+Pairs = tuple[tuple[str, str], ...]
+_SHARE = click.FloatRange(0, 1)
+
+
+@click.command()
+@click.option("--threshold", type=_SHARE, help="Answers less confident than this are unsure.")
+@click.option(
+    "--target-precision",
+    type=_SHARE,
+    help="Keep the threshold where this share of sure answers is right.",
+)
+@click.option("--preset", type=click.Choice(PRESETS), help="The method. Rebuilds the model.")
+@click.option(
+    "--stop-words", metavar="FILE", help='Words to ignore; "" for none. Rebuilds the model.'
+)
+@click.option(
+    "--dictionary",
+    "--user-dict",
+    metavar="FILE",
+    help='A jieba user dictionary; "" for none. Rebuilds the model.',
+)
+@click.option("--encoding", metavar="NAME", help="Of those two files, where it is not told right.")
+@click.option(
+    "--prior", type=click.Choice(get_args(Prior)), help="What the classic preset's prior counts."
+)
+@click.option(
+    "--window",
+    type=click.IntRange(0),
+    metavar="N",
+    help="Keep only the last N examples; 0 keeps all.",
+)
+@click.option(
+    "--rename", nargs=2, multiple=True, metavar="OLD NEW", help="Give a label a new name."
+)
+@click.option(
+    "--merge",
+    nargs=2,
+    multiple=True,
+    metavar="OLD INTO",
+    help="Move a label's examples to another.",
+)
+@click.option(
+    "--lock-labels/--unlock-labels",
+    default=None,
+    help="Refuse feedback with a new label, or allow it.",
+)
+@click.option(
+    "--reply",
+    nargs=2,
+    multiple=True,
+    metavar="LABEL TEXT",
+    help='Return TEXT with this label; "" for none.',
+)
+@model_option
+@json_option
+@server_options
+def set_model(
+    rename: Pairs,
+    merge: Pairs,
+    lock_labels: bool | None,
+    reply: Pairs,
+    model: str,
+    as_json: bool,
+    **given: Any,
+) -> None:
+    """Change a model's settings or labels. The model is created if there is none."""
+    options, recipe = _options(given), _recipe(given)
+    if not (options or recipe or rename or merge or reply or lock_labels is not None):
+        raise click.UsageError(
+            "give at least one setting; `bayesq model show` lists the current ones"
+        )
+    with session(model) as current:
+        client, is_new = current.served(), not current.link.store.find(model)
+        for old, new in rename:
+            _relabel(current, old, new, merging=False)
+        for old, new in merge:
+            _relabel(current, old, new, merging=True)
+        if given["target_precision"] is not None:
+            if recipe:
+                client.operate("set", recipe=recipe)
+            _check_reachable(current, given["target_precision"])
+        replies = {label.strip(): text for label, text in reply}
+        dropped = client.operate(
+            "set", options=options, recipe=recipe, replies=replies, lock_labels=lock_labels
+        )
+        head = current.wait_until_tuned() if recipe or merge else current.head()
+    if is_new:
+        tell(f"Created model {model}")
+    if dropped:
+        tell(f"Dropped the {dropped:,} examples outside the window")
+    if unknown := replies.keys() - head.state.generation.sizes().keys():
+        tell(f"Warning: the model has no label {', '.join(sorted(unknown))} yet")
+    if as_json:
+        show_json(
+            {"version": head.state.version, "examples": head.state.examples} | tuning_figures(head)
+        )
+    else:
+        show(f"Updated model {model}. {describe_tuning(head)}")
+
+
+def _options(given: dict[str, Any]) -> dict[str, Any]:
+    options = {
+        name: given[name]
+        for name in ("threshold", "target_precision", "prior")
+        if given[name] is not None
+    }
+    if "threshold" in options and options.setdefault("target_precision", None) is not None:
+        raise click.UsageError(
+            "--threshold and --target-precision each decide the threshold: give one"
+        )
+    if given["window"] is not None:
+        options["window"] = given["window"] or None
+    return options
+
+
+def _recipe(given: dict[str, Any]) -> dict[str, Any]:
+    recipe: dict[str, Any] = {"preset": given["preset"]} if given["preset"] else {}
+    for name, read in (
+        ("stop_words", word_lists.read_stop_words),
+        ("dictionary", word_lists.read_dictionary),
+    ):
+        if given[name] is not None:
+            recipe[name] = read(given[name], given["encoding"]) if given[name] else []
+    return recipe
+
+
+def _relabel(current: Session, old: str, new: str, *, merging: bool) -> None:
+    # A merge cannot be undone, so it never happens through a mistyped rename.
+    exists = new.strip() in current.head().state.generation.sizes()
+    if exists != merging:
+        advice = (
+            "exists already: use --merge to join the two"
+            if exists
+            else "does not exist: use --rename"
+        )
+        raise BayesqError(f"the label {new!r} {advice}")
+    tell(
+        f"Moved {current.client.operate('rename', old=old, new=new):,} examples from {old} to {new}"
+    )
+
+
+def _check_reachable(current: Session, target: float) -> None:
+    tuning = current.wait_until_tuned().options.tuning
+    best = max((cutoff.precision for cutoff in tuning.cutoffs), default=0) if tuning else 0
+    if best < target:
+        raise BayesqError(
+            f"no threshold reaches a precision of {target:g} on these examples: the best is "
+            f"{best:.3f}"
+        )

@@ -1,0 +1,33 @@
+"""Standard input as lines that may keep coming, as from `tail -f`."""
+
+import codecs
+import os
+import select
+import sys
+from collections.abc import Iterator
+
+from bayesq.producer.wire.limits import MAX_TEXT
+
+_PAUSE_SECONDS = 0.05
+
+
+def bursts() -> Iterator[Iterator[str]]:
+    """Runs of lines. A run ends when the input pauses, so that its answers need not wait."""
+    descriptor = sys.stdin.fileno()
+    decoder = codecs.getincrementaldecoder("utf-8-sig")("surrogateescape")
+    unfinished, ended = "", False
+
+    def burst() -> Iterator[str]:
+        nonlocal unfinished, ended
+        while True:
+            data = os.read(descriptor, 1 << 20)
+            ended = not data
+            text = unfinished + decoder.decode(data, final=ended)
+            *lines, unfinished = text.replace("\r\n", "\n").split("\n")
+            unfinished = unfinished[: MAX_TEXT + 1]  # enough to be refused
+            yield from [*lines, unfinished] if ended and unfinished else lines
+            if ended or not select.select([descriptor], [], [], _PAUSE_SECONDS)[0]:
+                return
+
+    while not ended:
+        yield burst()
