@@ -42,6 +42,7 @@ class Turns:
         self._timeout = int(1000 * link.settings.worker_timeout)
         self._wake_after: list[bytes] = []
         self._taken = 0
+        self._asked_to_learn = False
 
     def take(self, wait_ms: int, *, may_learn: bool, learning_failed: bool) -> Turn | None:
         """Returns None while RQ's workers are suspended."""
@@ -52,7 +53,8 @@ class Turns:
             ("EVAL", _TAKE, 0, prefix, self._worker, self._timeout, token, *flags)
         ]
         after, self._wake_after = self._wake_after[: None if may_learn else 3], []
-        if wait_ms and after:
+        self._asked_to_learn, just_freed = may_learn, may_learn and not self._asked_to_learn
+        if wait_ms and after and not just_freed:  # else the last turn did not look at feedback
             # Only a doorbell. Redis runs the script as soon as it returns, in the same round trip.
             streams = [prefix + name for name in _WAKERS[: len(after)]]
             commands.insert(0, ("XREAD", "COUNT", 1, "BLOCK", wait_ms, "STREAMS", *streams, *after))
