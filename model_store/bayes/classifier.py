@@ -17,6 +17,7 @@ from bayesq.model_store.text.features import ONE, Bags
 _METHODS = {"default": SMOOTHED, "classic": ADD_ONE, "vote": VOTE}
 # Label sizes are rounded to these steps, so that stored weights outlive most feedback.
 _STEPS_PER_OCTAVE = 16
+_LAST_STAMP = 0xFFFF
 
 
 class Scores(NamedTuple):
@@ -68,7 +69,9 @@ class Classifier:
         )
         signature = scales.tobytes(), len(live), self._formula.mixture.tobytes()
         if signature != self._signature:
-            self._signature, self._stamp = signature, self._stamp + 1
+            self._signature, self._stamp = signature, self._stamp % _LAST_STAMP + 1
+            if self._stamp == 1:  # it may have come round
+                self.table.arrays.rows["stamp"] = 0
 
     def score(self, bags: Bags) -> Scores:
         sums = self._sums(bags)

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesq.model_store.bayes.table import DENSE, Arrays, Table, find, label_at
+from bayesq.model_store.bayes.table import Arrays, Table, find, label_at
 from bayesq.model_store.bayes.weights import (
     UNSEEN_PURITY,
     Formula,
@@ -15,9 +15,11 @@ from bayesq.model_store.bayes.weights import (
     weigh_row,
 )
 from bayesq.model_store.jit import Array, compiled, inlined
-from bayesq.model_store.text.features import GRAM, UNIT, Bags, family_of
+from bayesq.model_store.machine import LANES, add_lanes, aligned_zeros, prefetch
+from bayesq.model_store.text.features import GRAM, UNIT, Bags, family_of, home_slot
 
 NOTHING_KNOWN, SPELLING_KNOWN, WORD_KNOWN = range(3)
+_LOOK_AHEAD = np.uint64(32)
 
 
 class Sums(NamedTuple):
@@ -30,17 +32,18 @@ class Sums(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    slots: Array  # for each feature of a batch
+    slots: Array  # for each feature of one text
     scaled: Array  # for each label
     weights: Array
 
 
 def buffers(bags: Bags, table: Table) -> tuple[Scratch, Sums]:
     texts, width, precision = len(bags.bounds) - 1, table.width, table.arrays.weights.dtype
+    longest = (bags.bounds[1:] - bags.bounds[:-1]).max(initial=0)
     return (
-        Scratch(np.empty(len(bags.keys), np.uint32), np.empty(width), np.empty(width, precision)),
+        Scratch(np.empty(longest, np.uint32), np.empty(width), np.empty(width, precision)),
         Sums(
-            np.zeros((texts, width), precision),
+            aligned_zeros(texts * width, precision).reshape(texts, width),
             np.empty(texts),
             np.empty(texts),
             np.zeros(texts, np.int64),
@@ -49,32 +52,44 @@ def buffers(bags: Bags, table: Table) -> tuple[Scratch, Sums]:
 
 
 @compiled
-def add_up(
-    bags: Bags, table: Arrays, formula: Formula, stamp: int, scratch: Scratch, sums: Sums
-) -> None:
-    """Sums stored weights, deriving those that are out of date."""
+def add_up(bags: Bags, table: Arrays, formula: Formula, stamp: int, scratch: Scratch, sums: Sums) -> None:
+    """Sums stored weights, deriving those that are out of date.
+
+    Cache misses bound it, so a first pass over each text only asks for the memory it will need.
+    """
     rows, labels, counts, weights = table
     slots, scaled, _ = scratch
-    # All look-ups come first: they do not depend on each other, so their cache misses overlap.
-    for at in range(len(slots)):
-        slots[at] = find(rows, bags.keys[at])
-        row = rows[slots[at]]
-        if row["stamp"] != stamp and row["live"]:
-            total, purity = scale_row(row, labels, counts, formula, (-1, 0.0, 0), scaled)
-            weigh_row(row, scaled, total, purity, formula, weights[row["start"] :])
-            row["stamp"], row["purity"] = stamp, purity
+    mask, last = np.uint64(len(rows) - 1), np.uint64(len(bags.keys) - 1)
     for text in range(len(bags.bounds) - 1):
+        first, end = np.uint64(bags.bounds[text]), np.uint64(bags.bounds[text + 1])
+        stale = 0
+        for at in range(first, end):
+            prefetch(rows, home_slot(bags.keys[min(at + _LOOK_AHEAD, last)], mask))
+            slots[at - first] = find(rows, bags.keys[at])
+            row = rows[slots[at - first]]
+            prefetch(labels, row["start"])
+            prefetch(weights, row["start"])
+            prefetch(weights, row["start"] + LANES)
+            stale |= (row["stamp"] ^ stamp) * row["size"]
+        if stale:
+            for slot in slots[: end - first]:
+                if rows[slot]["stamp"] != stamp:
+                    prefetch(counts, rows[slot]["start"])
+            for slot in slots[: end - first]:
+                row = rows[slot]
+                if row["stamp"] != stamp and row["size"]:
+                    total, purity = scale_row(row, labels, counts, formula, (-1, 0.0, 0), scaled)
+                    weigh_row(row, scaled, total, purity, formula, weights[row["start"] :])
+                    row["stamp"], row["extra_purity"] = stamp, purity - UNSEEN_PURITY
         into = sums.weights[text]
-        squares, known, families = 0.0, 0.0, 0
-        for at in range(np.uint64(bags.bounds[text]), np.uint64(bags.bounds[text + 1])):
-            row, amount = rows[slots[at]], float(bags.amounts[at])
-            if row["live"]:
-                _add_row(row, labels, weights, np.uint64(row["start"]), amount, into)
-                squares += amount * amount * row["purity"]
-                known += amount
-                families |= 1 << family_of(row["key"])
-            else:
-                squares += amount * amount * UNSEEN_PURITY
+        squares, known, families = 0.0, 0, 0
+        for at in range(first, end):
+            row, amount = rows[slots[at - first]], bags.amounts[at]
+            live = min(np.int64(row["live"]), 1)
+            squares += amount * amount * (UNSEEN_PURITY + row["extra_purity"])
+            known += amount * live
+            families |= int(live << family_of(row["key"]))
+            _add_row(row, labels, weights, row["start"], amount, into)
         _finish(sums, text, squares, known, families)
 
 
@@ -93,7 +108,7 @@ def add_up_held_out(
             squares += amount * amount * purity
             if total:
                 weigh_row(row, scaled, total, purity, formula, weights)
-                _add_row(row, table.labels, weights, np.uint64(0), amount, sums.weights[text])
+                _add_row(row, table.labels, weights, 0, amount, sums.weights[text])
                 known += amount
                 families |= 1 << family_of(row["key"])
         _finish(sums, text, squares, known, families)
@@ -118,7 +133,7 @@ def add_up_terms(
             row = table.rows[find(table.rows, bags.keys[at])]
             _, purity = _scale_held_out(row, table, formula, own, text, at, scaled)
             for offset in range(row["size"]):
-                place = places[text, label_at(table.labels, row["start"], offset)]
+                place = places[text, label_at(row, table.labels, offset)]
                 if place >= 0 and scaled[offset]:
                     into = terms[text, place, family_of(row["key"])]
                     shapes = curves(scaled[offset])
@@ -136,17 +151,15 @@ def _scale_held_out(
 
 
 @inlined
-def _add_row(
-    row: Any, labels: Array, weights: Array, first: np.uint64, amount: float, into: Array
-) -> None:
-    factor = into.dtype.type(amount)
-    start, size = np.uint64(row["start"]), np.uint64(row["size"])
-    if labels[start] == DENSE:
-        for offset in range(size):
-            into[offset] += factor * weights[first + offset]
+def _add_row(row: Any, labels: Array, weights: Array, first: int, amount: float, into: Array) -> None:
+    """The row's weights begin at `first`."""
+    if row["dense"]:
+        for block in range(row["size"] // LANES):
+            add_lanes(into, block * LANES, weights, first + block * LANES, amount)
     else:
-        for offset in range(size):
-            into[labels[start + offset]] += factor * weights[first + offset]
+        factor = into.dtype.type(amount)
+        for offset in range(row["size"]):
+            into[labels[np.uint64(row["start"] + offset)]] += factor * weights[np.uint64(first + offset)]
 
 
 @inlined

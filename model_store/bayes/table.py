@@ -10,22 +10,23 @@ import numpy as np
 
 from bayesq.model_store.cells import CELL
 from bayesq.model_store.jit import Array, compiled, inlined
+from bayesq.model_store.machine import LANES, aligned_zeros
 from bayesq.model_store.text.features import home_slot
 
-LANES = 8  # dense rows are padded to whole vector registers
 ROW = np.dtype(
     [
         ("key", "u8"),  # 0 in a free slot
         ("start", "u4"),
         ("size", "u2"),
         ("live", "u2"),  # cells with a count above zero
-        ("stamp", "u4"),  # the weights are current when this equals the classifier's stamp
-        ("purity", "f4"),
+        ("dense", "u2"),
+        ("stamp", "u2"),  # the weights are current when this equals the classifier's stamp
+        ("extra_purity", "f4"),  # over that of an unseen feature, so that a free slot is one
     ]
 )
 _ROWS, _USED, _VOCABULARY, _WIDTH = range(4)
-_MAX_LOAD = 0.7
-DENSE = np.uint16(0xFFFF)  # stands in a dense row's first label, which is always 0
+_MAX_LOAD = 0.6
+_ROOMY_SLOTS = 1 << 20
 
 
 class Arrays(NamedTuple):
@@ -39,7 +40,7 @@ class Table:
     def __init__(self, precision: type[np.floating[Any]], expected_cells: int = 0) -> None:
         self._precision = precision
         self._totals = np.zeros(4, np.int64)
-        self._allocate(expected_cells, 2 * expected_cells)
+        self._allocate(expected_cells // 2, 3 * expected_cells)
 
     @property
     def vocabulary(self) -> int:
@@ -64,18 +65,19 @@ class Table:
         """Makes room, dropping cells that fell to zero and space that grown rows left behind."""
         cells = np.empty(self.arrays.rows["live"].sum(), CELL)
         _copy_live_cells(*self.arrays[:3], cells)
-        self._allocate(int(1.3 * self.vocabulary), 2 * int(self.arrays.rows["size"].sum()))
+        self._allocate(self.vocabulary, 2 * int(self.arrays.rows["size"].sum()))
         self.put(cells)
 
     def _allocate(self, rows: int, cells: int) -> None:
-        slots = 1 << max(10, int(rows / _MAX_LOAD).bit_length())
+        # Probes are shortest in a sparse table, which a small model can afford.
+        slots = 1 << max(1023, min(4 * rows, _ROOMY_SLOTS - 1), int(1.2 * rows / _MAX_LOAD)).bit_length()
         cells += 4096 + 8 * self.width
         self._totals[:_WIDTH] = 0
         self.arrays = Arrays(
             np.zeros(slots, ROW),
             np.zeros(cells, np.uint16),
             np.zeros(cells, np.int64),
-            np.zeros(cells, self._precision),
+            aligned_zeros(cells, self._precision),
         )
 
 
@@ -90,15 +92,15 @@ def find(rows: Array, key: np.uint64) -> np.uint64:
 
 
 @inlined
-def label_at(labels: Array, start: int, offset: int) -> np.uint64:
-    return np.uint64(offset if labels[start] == DENSE else labels[start + offset])
+def label_at(row: Any, labels: Array, offset: int) -> np.uint64:
+    return np.uint64(offset if row["dense"] else labels[row["start"] + offset])
 
 
 @compiled
 def _put(cells: Array, rows: Array, labels: Array, counts: Array, totals: Array) -> int:
     """Returns how many cells it set before it ran out of room."""
     for done in range(len(cells)):
-        if totals[_ROWS] > _MAX_LOAD * len(rows) or totals[_USED] + totals[_WIDTH] > len(counts):
+        if totals[_ROWS] > _MAX_LOAD * len(rows) or totals[_USED] + 2 * totals[_WIDTH] > len(counts):
             return done
         key, label, count = cells[done]["key"], cells[done]["label"], max(cells[done]["count"], 0)
         row = rows[find(rows, key)]
@@ -120,7 +122,7 @@ def _put(cells: Array, rows: Array, labels: Array, counts: Array, totals: Array)
 @inlined
 def _position(row: Any, labels: Array, label: int) -> int:
     start, size = np.int64(row["start"]), np.int64(row["size"])
-    if size and labels[start] == DENSE:
+    if row["dense"]:
         return int(start + label) if label < size else -1
     for at in range(start, start + size):
         if labels[at] == label:
@@ -132,10 +134,11 @@ def _position(row: Any, labels: Array, label: int) -> int:
 def _add_cell(row: Any, labels: Array, counts: Array, totals: Array, label: int) -> int:
     """Moves the row to the end of the pool, unless it is there, and gives it one more cell."""
     start, size, end = np.int64(row["start"]), np.int64(row["size"]), totals[_USED]
-    if size > max(1, totals[_WIDTH] // 8) or (size > 0 and labels[start] == DENSE):
+    if size > max(1, totals[_WIDTH] // 8) or row["dense"]:
+        end += -end % LANES
         for offset in range(size):
-            counts[end + np.int64(label_at(labels, row["start"], offset))] = counts[start + offset]
-        labels[end] = DENSE
+            counts[end + np.int64(label_at(row, labels, offset))] = counts[start + offset]
+        row["dense"] = 1
         start, size, at = end, totals[_WIDTH], end + label
     else:
         if start + size != end:
@@ -157,6 +160,6 @@ def _copy_live_cells(rows: Array, labels: Array, counts: Array, cells: Array) ->
         for offset in range(row["size"]):
             if counts[row["start"] + offset]:
                 cells[done]["key"] = row["key"]
-                cells[done]["label"] = label_at(labels, row["start"], offset)
+                cells[done]["label"] = label_at(row, labels, offset)
                 cells[done]["count"] = counts[row["start"] + offset]
                 done += 1

@@ -53,7 +53,7 @@ def scale_row(
     own_label, own_scale, own_amount = own
     total = entropy = 0.0
     for offset in range(row["size"]):
-        label, count = label_at(labels, row["start"], offset), counts[row["start"] + offset]
+        label, count = label_at(row, labels, offset), counts[row["start"] + offset]
         if np.int64(label) == own_label:
             value = max(count - own_amount, 0) * own_scale
         else:
