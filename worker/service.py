@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 from redis import RedisError
 
@@ -10,6 +11,7 @@ from bayesq.producer.connection import explain_failure
 from bayesq.producer.errors import ConfigError
 from bayesq.producer.wire.fields import BULK, INBOX
 from bayesq.worker.classifying.answerer import Answerer
+from bayesq.worker.classifying.outbox import Outbox
 from bayesq.worker.learning.learner import Learner
 from bayesq.worker.link import Link
 from bayesq.worker.logs import log, log_failure
@@ -29,6 +31,7 @@ class Service:
         self.link, self._presence = link, presence
         self.models = Models(link.store)
         self.answerer = Answerer(link, self.models, presence.facts.name)
+        self._outbox = Outbox(self.answerer, link.pool)
         self._turns = Turns(link, presence.facts.name)
         self._learner = Learner(link, self.models)
         self._upkeep = Upkeep(link, request_tuning)
@@ -53,6 +56,11 @@ class Service:
             self._backoff = 0
         return worked
 
+    def finish(self) -> None:
+        """Publishes the answers in hand, before the worker stops."""
+        with suppress(RedisError):
+            self._outbox.flush()
+
     def refresh(self) -> None:
         """For work that came after the last turn: it must see all feedback applied before it."""
         self.models.epoch = self.link.redis.get(f"{self.link.prefix}epoch") or b""
@@ -60,22 +68,29 @@ class Service:
     def _step(self, wait_ms: int) -> bool:
         may_learn = not self._learning and time.monotonic() >= self._learner.stands_back_until
         turn = self._turns.take(
-            0 if self._learning or self._tidying else wait_ms,
+            0 if self._learning or self._tidying or self._outbox.busy else wait_ms,
+            holding=self._outbox.busy,
             may_learn=may_learn,
             learning_failed=self._learning_failed,
         )
+        self._outbox.send()
         self.suspended, self.jobs_waiting = turn is None, turn.jobs if turn else 0
         if turn is None:
             self._learning = None
+            self._outbox.flush()
             time.sleep(_SUSPENDED_SECONDS)
             return False
         self.models.epoch = turn.epoch
         self.answerer.set_clock(turn.time)
         if turn.inbox:
-            self.answerer.serve(INBOX, turn.inbox, turn.strikes)
+            self._outbox.hold(INBOX, turn.inbox, turn.strikes)
+            if turn.bulk or turn.grant or self._learning:
+                self._outbox.send()
         worked = self._learn(turn)
         if turn.bulk:
-            self.answerer.serve(BULK, turn.bulk, turn.strikes)
+            self._outbox.hold(BULK, turn.bulk, turn.strikes)
+        if not turn.more:
+            self._outbox.flush()
         self._tidy()
         return worked or bool(turn.inbox or turn.bulk)
 
@@ -111,6 +126,7 @@ class Service:
         if not self._backoff:
             log.warning("%s; retrying", explain_failure(error, self.link.settings))
         self._learning, self.jobs_waiting = None, 0
+        self._outbox.give_up()
         self._backoff = min(2 * self._backoff or 0.02, 0.5)
         time.sleep(self._backoff)
 

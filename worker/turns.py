@@ -34,6 +34,7 @@ class Turn(NamedTuple):
     bulk: Entries
     strikes: int  # workers that died holding the one entry above
     grant: Grant | None
+    more: bool  # entries were left for the next turn
 
 
 class Turns:
@@ -44,11 +45,11 @@ class Turns:
         self._taken = 0
         self._asked_to_learn = False
 
-    def take(self, wait_ms: int, *, may_learn: bool, learning_failed: bool) -> Turn | None:
-        """Returns None while RQ's workers are suspended."""
+    def take(self, wait_ms: int, *, holding: bool, may_learn: bool, learning_failed: bool) -> Turn | None:
+        """Returns None while RQ's workers are suspended. `holding`: answers are on their way."""
         prefix, token = self._link.prefix, secrets.token_hex(8) if may_learn else ""
         self._taken += 1
-        flags = int(learning_failed), int(self._taken % _BULK_EVERY == 0)
+        flags = int(learning_failed), int(self._taken % _BULK_EVERY == 0), int(holding)
         commands: list[Command] = [
             ("EVAL", _TAKE, 0, prefix, self._worker, self._timeout, token, *flags)
         ]
@@ -61,14 +62,14 @@ class Turns:
         reply = connection.run(self._link.pool, commands)[-1]
         if not reply:
             return None
-        time, epoch, jobs, inbox, bulk, strikes, lease, self._wake_after = reply
+        time, epoch, jobs, inbox, bulk, strikes, lease, self._wake_after, more = reply
         grant = None
         if lease:
             entries, failures, paused, scanned, progress = lease
             grant = Grant(
                 token, _entries(entries), failures, bool(paused), scanned.decode(), progress
             )
-        return Turn(time, epoch, jobs, _entries(inbox), _entries(bulk), strikes, grant)
+        return Turn(time, epoch, jobs, _entries(inbox), _entries(bulk), strikes, grant, bool(more))
 
 
 def request_time(entry: str, taken: int) -> int:

@@ -1,4 +1,4 @@
-"""Answers requests, each exactly once."""
+"""Turns requests into the command that publishes their answers."""
 
 import time
 from collections import Counter, defaultdict
@@ -8,20 +8,20 @@ from typing import Any
 from redis import RedisError
 
 from bayesq.model_store.errors import ModelError
+from bayesq.producer.connection import Command
 from bayesq.producer.errors import Rejected
 from bayesq.producer.wire.answers import Sheet
 from bayesq.producer.wire.fields import INBOX, entry_time
-from bayesq.producer.wire.requests import Request, parse_request
-from bayesq.worker import set_aside
+from bayesq.producer.wire.requests import Request
 from bayesq.worker.budgets import Budgets
 from bayesq.worker.classifying import scoring
 from bayesq.worker.classifying.commit import Commit, answer_fields, name_texts, retain
 from bayesq.worker.classifying.scoring import Fault, Scored, fault_of
 from bayesq.worker.link import Link, pack, script, wire_values
-from bayesq.worker.logs import log, log_failure
+from bayesq.worker.logs import log_failure
 from bayesq.worker.models import Models
 from bayesq.worker.monitoring.counters import BATCH, LATENCY
-from bayesq.worker.turns import MAX_STRIKES, Entries, request_time
+from bayesq.worker.turns import request_time
 
 _ANSWER = script("publishing", "retention", "answer")
 _LONGEST_WAIT_MS = 30 * 86_400_000  # an entry's id can be set to anything
@@ -37,25 +37,15 @@ class Answerer:
         """Takes Redis's time, the only one that entry ids can be compared with."""
         self._clock = microseconds, time.monotonic()
 
-    def serve(self, queue: str, entries: Entries, strikes: int) -> None:
-        requests = [parse_request(entry, fields) for entry, fields in entries]
-        dead = []
-        if strikes >= MAX_STRIKES:
-            [request] = requests
-            log.error(
-                "%d workers died on %s entry %s: setting it aside", strikes, queue, request.entry
-            )
-            dead = set_aside.dead_texts(queue, request)
-            request.fault, request.explain = Rejected(*fault_of("poison")), False
-        while requests:
-            commit, blobs, _ = self._prepare(queue, requests)
-            commit.entries = [request.entry for request in requests]
-            commit.retry_keys = [request.retry_key for request in requests]
-            if dead:
-                commit.dead, commit.counters[f"dead\n{queue}"] = dead, len(dead)
-            self._time(commit, requests)
-            left_out = set(map(bytes.decode, self._link.call(_ANSWER, pack(commit), *blobs)))
-            requests = [each for each in requests if left_out and each.entry not in left_out]
+    def prepare(self, queue: str, requests: list[Request], dead: list[list[Any]]) -> Command:
+        """The command that answers the requests, if this worker still owns all their entries."""
+        commit, blobs, _ = self._prepare(queue, requests)
+        commit.entries = [request.entry for request in requests]
+        commit.retry_keys = [request.retry_key for request in requests]
+        if dead:
+            commit.dead, commit.counters[f"dead\n{queue}"] = dead, len(dead)
+        self._time(commit, requests)
+        return "EVAL", _ANSWER, 0, self._link.prefix, pack(commit), *blobs
 
     def serve_job(self, request: Request, queued_ms: int) -> Sheet:
         """Like an inbox entry, but nothing guards it: RQ runs a job at least once."""

@@ -1,8 +1,9 @@
 -- Gives a worker its next work: entries to classify, and the learner's lease with feedback.
 -- ARGV: key prefix, worker, its timeout (ms), a new turn token ("" if it wants no lease),
---       "1" if its last turn at learning failed, "1" if bulk is due whatever the inbox holds
+--       "1" if its last turn at learning failed, "1" if bulk is due whatever the inbox holds,
+--       "1" if it has entries in hand
 -- Returns the fields of Turn in turns.py, or nothing while RQ's workers are suspended.
-local worker, timeout, turn, failed, bulk_due = unpack(ARGV, 2, 6)
+local worker, timeout, turn, failed, bulk_due, holding = unpack(ARGV, 2, 7)
 local GROUP, MOST_BYTES, MOST_ENTRIES = 'workers', 131072, 1000
 
 redis.call('ZADD', ns .. 'workers', now + timeout, worker)
@@ -48,7 +49,7 @@ local function read_orphan(queue)
     return
   end
   for _, holder in ipairs(summary[4] or {}) do
-    if holder[1] == worker or is_dead(holder[1]) then
+    if (holder[1] == worker and holding ~= '1') or is_dead(holder[1]) then
       local id, _, _, deliveries = unpack(redis.call('XPENDING', stream, GROUP, '-', '+', 1, holder[1])[1])
       deliveries = deliveries + (holder[1] == worker and 0 or 1)
       return redis.call('XCLAIM', stream, GROUP, worker, 0, id, 'RETRYCOUNT', deliveries), deliveries - 1
@@ -83,9 +84,10 @@ local function lease()
   return {entries, strikes, paused, scanned or '0-0', progress}, entries[#entries][1]
 end
 
-local function reply(inbox, bulk, strikes, granted, wake_after)
+local function reply(inbox, bulk, strikes, granted, wake_after, more)
   return {time[1] * 1000000 + time[2], redis.call('GET', ns .. 'epoch') or '',
-    redis.call('LLEN', 'rq:queue:' .. string.sub(ns, 1, -2)), inbox, bulk, strikes, granted or {}, wake_after or {}}
+    redis.call('LLEN', 'rq:queue:' .. string.sub(ns, 1, -2)), inbox, bulk, strikes, granted or {}, wake_after or {},
+    more and 1 or 0}
 end
 
 -- What a worker died on is tried alone, so that the next death has one suspect.
@@ -103,7 +105,7 @@ if not more or bulk_due == '1' then
   bulk, more_bulk = read_new('bulk')
   more = more or more_bulk
 end
-if more then return reply(inbox, bulk, 0, granted) end
+if more then return reply(inbox, bulk, 0, granted, nil, true) end
 local bell = redis.call('XREVRANGE', ns .. 'bell', '+', '-', 'COUNT', 1)[1]
 return reply(inbox, bulk, 0, granted,
   {bell and bell[1] or '0', last_delivered('inbox'), last_delivered('bulk'), feedback_after})

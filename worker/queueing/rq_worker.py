@@ -143,6 +143,7 @@ class Worker(SimpleWorker):
         self._presence.beat()
 
     def teardown(self) -> None:
+        self.service.finish()
         self._presence.stop()
         with suppress(RedisError):
             self.register_death()
