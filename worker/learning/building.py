@@ -6,11 +6,18 @@ from bayesq.model_store.storage.change import Change
 from bayesq.model_store.storage.edit import Edit
 from bayesq.model_store.storage.pace import Pace
 from bayesq.model_store.storage.store import Store
+from bayesq.worker.link import Link
+from bayesq.worker.presence import live_workers
 
 
 def is_foreign(generation: Generation) -> bool:
     """Whether another version of the analyzer made these counts."""
     return generation.fingerprint != fingerprint(generation.preset)
+
+
+def is_served(link: Link, generation: Generation) -> bool:
+    """Whether a live worker has the analyzer that made these counts."""
+    return any(generation.fingerprint in worker.fingerprints for worker in live_workers(link))
 
 
 def restart(store: Store, head: Head) -> Change:

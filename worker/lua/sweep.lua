@@ -1,12 +1,8 @@
 -- Routine upkeep of everything but results streams and models. Follows retention.lua.
--- ARGV: key prefix, why intake must pause ("" if it need not), retention (ms),
---       the inbox's byte budget, bulk's byte budget
+-- ARGV: key prefix, retention (ms), the inbox's byte budget, bulk's byte budget
 -- Returns 1 if there is more to do at once.
-local cause, retention = ARGV[2], tonumber(ARGV[3])
+local retention, inbox_budget, bulk_budget = tonumber(ARGV[2]), tonumber(ARGV[3]), tonumber(ARGV[4])
 local TOKEN_MIN_MS, TOKEN_MAX_MS, MOST_TOKENS = 120000, 86400000, 100000
-
--- It expires so that a pause cannot outlast the workers that would lift it.
-if cause == '' then redis.call('DEL', ns .. 'paused') else redis.call('SET', ns .. 'paused', cause, 'PX', 10000) end
 
 local function trim_tokens(queue)
   local order = ns .. 'tokens:' .. queue .. ':order'
@@ -40,6 +36,8 @@ if redis.call('XLEN', ns .. 'inbox') + redis.call('XLEN', ns .. 'bulk') == 0 the
   redis.call('UNLINK', ns .. 'awaited') -- left by entries that someone deleted
 end
 
-return (trim_records('inbox', tonumber(ARGV[4]), now - retention)
-  or trim_records('bulk', tonumber(ARGV[5]), now - retention)
-  or trim_tokens('inbox') or trim_tokens('bulk') or trim_tokens('feedback')) and 1 or 0
+-- Each gets its turn in every call, so that a flood of one kind cannot let another pile up.
+local more = trim_records('inbox', inbox_budget, now - retention)
+more = trim_records('bulk', bulk_budget, now - retention) or more
+for _, queue in ipairs({'inbox', 'bulk', 'feedback'}) do more = trim_tokens(queue) or more end
+return more and 1 or 0
