@@ -5,8 +5,10 @@ An entry is the request as it could be sent again, with the fields of `NOTES` ad
 
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
+from bayesq.producer.errors import Rejected
 from bayesq.producer.wire.feedback import Feedback, Item
 from bayesq.producer.wire.fields import (
     DEFAULT_MODEL,
@@ -14,7 +16,9 @@ from bayesq.producer.wire.fields import (
     PRIVATE,
     Envelope,
     Fields,
+    as_key,
     decode,
+    decode_array,
     id_for,
     index_field,
 )
@@ -26,7 +30,7 @@ STREAMS = ("rejected", "dead")
 NOTES = (b"queue", b"request", b"code", b"error")
 _RETRY = script("retry", flags="")
 _MOST_FIELDS = 50
-_MOST_INDEXED = 100_000
+_MOST_INDEXED = 60_000  # entries; the streams hold 20,000 each
 
 
 def dead_texts(queue: str, request: Request) -> list[list[Any]]:
@@ -78,26 +82,39 @@ class Index:
 
     def __init__(self, link: Link) -> None:
         self._link = link
-        self._reset()
+        self._by_id = defaultdict[str, list[tuple[str, str]]](list)
+        self._read, self._size = dict.fromkeys(STREAMS, b"0"), 0
 
     def entries(self, model: str, ids: list[str]) -> dict[str, list[str]]:
-        if len(self._by_id) > _MOST_INDEXED:  # most have been trimmed from Redis by now
-            self._reset()
+        """By stream, those that are still there."""
+        self._catch_up()
         found = defaultdict[str, list[str]](list)
-        for stream in STREAMS:
-            for entry, fields in read(self._link, stream, self._read[stream]):
-                self._read[stream] = entry
-                owner = decode(fields.get(b"model", b"")) or DEFAULT_MODEL
-                for id in decode(fields.get(b"id", b"")), id_for(decode(fields.get(b"text", b""))):
-                    self._by_id[index_field(owner, id)].append((stream, entry.decode()))
         for id in ids:
-            for stream, known in self._by_id.get(index_field(model, id), ()):
-                found[stream].append(known)
+            for stream, entry in self._by_id.get(index_field(model, id), ()):
+                if self._link.redis.xrange(self._link.prefix + stream, entry, entry):
+                    found[stream].append(entry)
         return found
 
-    def _reset(self) -> None:
-        self._read = dict.fromkeys(STREAMS, b"0")
-        self._by_id = defaultdict[str, list[tuple[str, str]]](list)
+    def _catch_up(self) -> None:
+        if self._size > _MOST_INDEXED:  # most have been trimmed from Redis by now
+            self._by_id.clear()
+            self._read, self._size = dict.fromkeys(STREAMS, b"0"), 0
+        for stream in STREAMS:
+            for entry, fields in read(self._link, stream, self._read[stream]):
+                self._read[stream], self._size = entry, self._size + 1
+                model = decode(fields.get(b"model", b"")) or DEFAULT_MODEL
+                ids = filter(None, map(as_key, _values(fields, "id")))
+                texts = (text for text in _values(fields, "text") if isinstance(text, str))
+                for id in {*ids, *map(id_for, texts)}:
+                    self._by_id[index_field(model, id)].append((stream, entry.decode()))
+
+
+def _values(fields: Fields, name: str) -> Iterator[Any]:
+    """A field's value, and those of its array, as far as they can be read."""
+    with suppress(KeyError):
+        yield decode(fields[name.encode()])
+    with suppress(KeyError, Rejected):
+        yield from decode_array(fields, f"{name}s")
 
 
 def _entry(queue: str, request: Envelope, code: str, **values: object) -> list[Any]:

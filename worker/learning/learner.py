@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import groupby
 from typing import Any
 
@@ -20,10 +19,10 @@ from bayesq.worker.learning.operations import LEAVE_COUNTS_ALONE, OPERATIONS, Op
 from bayesq.worker.link import Link
 from bayesq.worker.logs import log
 from bayesq.worker.models import Models
-from bayesq.worker.presence import live_workers
 from bayesq.worker.turns import MAX_STRIKES, Grant
 
 _STAND_BACK_SECONDS = 1.0
+_MOST_POISONS = 3  # in one batch; then the fault is hardly the examples', and the rest go too
 
 
 class Learner:
@@ -34,19 +33,33 @@ class Learner:
 
     def work(self, grant: Grant, taken: int) -> Iterator[None]:
         """Yields after each write, so that the worker can classify in between."""
-        shift = _Shift(self, grant, taken)
-        with suppress(LeaseLost):
-            for _ in shift.work():
-                if shift.lease.held:
+        lease = Lease(self.link, self.models, grant)
+        try:
+            self._slow_down(lease)
+            for _ in _Shift(self, lease, grant, taken).work():
+                self._slow_down(lease)
+                if lease.held:
                     yield
+        except LeaseLost:
+            return
+        except Exception:
+            # Without the lease, the model may change under any read. That is nobody's fault.
+            if not lease.is_lost():
+                raise
+        if lease.wary:
+            yield  # a wary turn brings no texts, so the next one must
+
+    def _slow_down(self, lease: Lease) -> None:
+        if lease.wary:
+            self.pace.examples = 1
 
 
 class _Shift:
-    def __init__(self, learner: Learner, grant: Grant, taken: int) -> None:
+    def __init__(self, learner: Learner, lease: Lease, grant: Grant, taken: int) -> None:
         self._learner, self._grant, self._taken = learner, grant, taken
         self._link, self._models = learner.link, learner.models
         self._fields: dict[str, Fields] = dict(grant.entries)
-        self.lease = Lease(self._link, self._models, grant.turn, grant.entries[-1][0])
+        self.lease = lease
 
     def work(self) -> Iterator[None]:
         grant, lease = self._grant, self.lease
@@ -64,7 +77,7 @@ class _Shift:
         for (waits, lease.quiet, model, alone), grouped in groupby(entries, kind):
             group = list(grouped)
             if waits:
-                lease.ahead = True
+                lease.pass_over(group[-1])
             elif group[0].entry in retries:
                 self._drop_retry(group[0])
             elif grant.strikes >= MAX_STRIKES:
@@ -84,8 +97,6 @@ class _Shift:
                     )
                     yield from run.apply(group, progress)
             progress = Progress()
-        if lease.held:
-            lease.commit(Write(place=["scanned", entries[-1].entry], release=True))
 
     def _retries(self, entries: list[Feedback]) -> set[str]:
         """Entries whose token belongs to another entry."""
@@ -107,10 +118,8 @@ class _Shift:
             building.is_foreign(head.state.generation)
             or (head.state.building and building.is_foreign(head.state.building))
         ):
-            wanted = head.state.generation.fingerprint
-            if building.is_foreign(head.state.generation) and any(
-                wanted in worker.fingerprints for worker in live_workers(self._link)
-            ):
+            generation = head.state.generation
+            if building.is_foreign(generation) and building.is_served(self._link, generation):
                 self._learner.stands_back_until = time.monotonic() + _STAND_BACK_SECONDS
                 self.lease.commit(Write(release=True))
                 raise LeaseLost
@@ -162,19 +171,25 @@ class _Shift:
         self._finish(write, feedback, self._refusal(feedback, code, message))
 
     def _set_aside(self, feedback: Feedback, progress: Progress) -> None:
+        """Takes out the example that is next, or the whole entry if it has none."""
         log.error("workers kept failing on feedback entry %s: setting it aside", feedback.entry)
         write, left = Write(), feedback.items[len(progress.outcomes) :]
-        if feedback.items:
-            write.dead = [set_aside.example(feedback, item, "poison") for item in left]
-            answer = examples.answer(feedback, progress.outcomes + ["poison"] * len(left), 0)
-        else:
-            message = MESSAGES["poison"]
-            write.dead = [
-                set_aside.whole(feedback, self._fields[feedback.entry], "poison", message)
-            ]
-            answer = self._refusal(feedback, "poison", message)
+        if progress.outcomes.count("poison") + 1 < _MOST_POISONS:
+            left = left[:1]
+        progress.outcomes += ["poison"] * len(left)
+        fields, message = self._fields[feedback.entry], MESSAGES["poison"]
+        write.dead = [set_aside.example(feedback, item, "poison") for item in left] or [
+            set_aside.whole(feedback, fields, "poison", message)
+        ]
         write.counters[f"dead\n{FEEDBACK}"] = len(write.dead)
-        self._finish(write, feedback, answer)
+        if not left:
+            self.lease.finish(write, feedback, self._refusal(feedback, "poison", message))
+        elif len(progress.outcomes) == len(feedback.items):
+            self.lease.finish(write, feedback, examples.answer(feedback, progress.outcomes, 0))
+        else:
+            self.lease.note(write, feedback, progress)
+            write.release = True
+        self.lease.commit(write)
 
     def _refusal(self, feedback: Feedback, code: str, message: str) -> list[Any]:
         id = as_key(decode(self._fields[feedback.entry].get(b"id", b""))) or ""

@@ -12,6 +12,7 @@ from bayesq.producer.wire.answers import heading
 from bayesq.producer.wire.feedback import Feedback
 from bayesq.worker.link import Link, pack, script, wire_values
 from bayesq.worker.models import Models
+from bayesq.worker.turns import Grant
 
 _LEARN = script("publishing", "learn", before=lua("write"))
 
@@ -53,10 +54,11 @@ class LeaseLost(Exception):
 
 
 class Lease:
-    def __init__(self, link: Link, models: Models, turn: str, last_entry: str) -> None:
+    def __init__(self, link: Link, models: Models, grant: Grant) -> None:
         self.link, self.models = link, models
-        self._turn, self._last_entry = turn, last_entry
+        self._turn, self._last_entry = grant.turn, grant.entries[-1][0]
         self.held = True
+        self.wary = bool(grant.strikes)  # a learner died lately, perhaps of what comes next
         # While learning is paused, what frees memory is served ahead of its turn. It stays in
         # the stream, and is applied again in its turn, quietly.
         self.ahead = False
@@ -76,12 +78,23 @@ class Lease:
         name = f"{'ahead' if self.ahead else 'progress'} {feedback.entry}"
         write.place += wire_values([name, msgspec.json.encode(progress)])
 
+    def pass_over(self, feedback: Feedback) -> None:
+        """Leaves the entries up to this one for when learning resumes."""
+        self.ahead = True
+        last = feedback.entry == self._last_entry
+        self.commit(Write(place=["scanned", feedback.entry], release=last))
+
+    def is_lost(self) -> bool:
+        turn = self.link.redis.hget(f"{self.link.prefix}learner", "turn")
+        return self.held and turn != self._turn.encode()
+
     def commit(self, write: Write) -> None:
         write.turn, write.next_turn = self._turn, new_id()
         if self.quiet:
             write.counters, write.rejected = Counter(), []
-        if not self.link.call(_LEARN, pack(write)):
+        strikes = self.link.call(_LEARN, pack(write))
+        if strikes < 0:
             raise LeaseLost
-        self._turn, self.held = write.next_turn, not write.release
+        self._turn, self.held, self.wary = write.next_turn, not write.release, bool(strikes)
         if write.change:
             self.models.epoch = write.change.stamp.encode()

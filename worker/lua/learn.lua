@@ -1,12 +1,13 @@
 -- Applies a slice of feedback: the model's change, the answers and the learner's place, together.
 -- Follows the model store's write.lua and publishing.lua.
 -- ARGV: key prefix, a Write of learning/lease.py (MessagePack)
--- Returns 1, or 0 if the worker no longer holds the lease and nothing was written.
+-- Returns the strikes that stand, or -1 if the lease is lost and nothing was written.
 local write = cmsgpack.unpack(ARGV[2])
 local learner, feedback = ns .. 'learner', ns .. 'feedback'
+local SUSPECTS = 1000 -- the most examples that share a write
 
 -- The guard. The token changes with each write, so it also catches a Redis that lost some.
-if redis.call('HGET', learner, 'turn') ~= write.turn then return 0 end
+if redis.call('HGET', learner, 'turn') ~= write.turn then return -1 end
 
 if write.change then write_model(ns, write.change) end
 for _, id in ipairs(write.erase) do
@@ -31,12 +32,23 @@ for _, done in ipairs(write.finished) do
     retry_keys[#retry_keys + 1] = done.retry_key
   end
   redis.call('HDEL', learner, 'progress ' .. done.entry, 'ahead ' .. done.entry)
-  if not done.stays then redis.call('XDEL', feedback, done.entry) end
+  if not done.stays then
+    redis.call('XDEL', feedback, done.entry)
+    if redis.call('HGET', learner, 'scanned') == done.entry then redis.call('HDEL', learner, 'scanned') end
+  end
 end
 retire_tokens('feedback', retry_keys)
 if #write.follow_up > 0 then redis.call('XADD', feedback, '*', unpack(write.follow_up)) end
 
-redis.call('HSET', learner, 'turn', write.next_turn, 'strikes', 0, unpack(write.place))
+-- After a death one strike stands, which keeps examples apart, until all that may have shared
+-- the fatal write have passed. Otherwise each of them would cost another worker.
+local is_empty = redis.call('XLEN', feedback) == 0
+local wary = not is_empty and redis.call('HGET', learner, 'strikes') ~= '0'
+  and redis.call('HINCRBY', learner, 'cleared', 1) < SUSPECTS
+local strikes = wary and 1 or 0
+if not wary then redis.call('HDEL', learner, 'cleared') end
+
+redis.call('HSET', learner, 'turn', write.next_turn, 'strikes', strikes, unpack(write.place))
 if write.release then redis.call('HDEL', learner, 'owner', 'turn') end
-if redis.call('XLEN', feedback) == 0 then redis.call('HDEL', learner, 'scanned') end
-return 1
+if is_empty then redis.call('DEL', learner) end
+return strikes
