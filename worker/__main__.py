@@ -1,4 +1,4 @@
-"""One worker process, as the supervisor starts it: `python -m bayesq.worker NAME`."""
+"""One worker process, as the supervisor starts it: `python -m bayesq.worker NAME [PARENT]`."""
 
 import gc
 import os
@@ -10,24 +10,25 @@ import time
 from redis import RedisError
 
 from bayesq.producer import connection
-from bayesq.producer.errors import BayesqError
+from bayesq.producer.errors import BayesqError, ConfigError
 from bayesq.producer.settings import Settings
 from bayesq.worker import logs
 from bayesq.worker.link import Link
 from bayesq.worker.presence import Presence
 
 
-def main(name: str) -> int:
+def main(name: str, parent: int) -> int:
     logs.configure()
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    threading.Thread(target=_stop_with_parent, args=(os.getppid(),), daemon=True).start()
+    threading.Thread(target=_stop_with_parent, args=(parent,), daemon=True).start()
     try:
         link = Link(Settings.load())
         try:
             _serve(link, name)
         except RedisError as error:
-            logs.log.error("%s", connection.explain_failure(error, link.settings))
-            return os.EX_TEMPFAIL if connection.is_passing(error) else os.EX_CONFIG
+            failure = connection.explain_failure(error, link.settings)
+            logs.log.error("%s", failure)
+            return os.EX_CONFIG if isinstance(failure, ConfigError) else os.EX_TEMPFAIL
     except BayesqError as error:
         logs.log.error("%s", error)
         return os.EX_CONFIG
@@ -59,5 +60,7 @@ def _stop_with_parent(parent: int) -> None:
 
 
 if __name__ == "__main__":
+    # The parent names itself, since it may be gone before our imports are done.
+    parent = int(sys.argv[2]) if sys.argv[2:] else os.getppid()
     # Without the interpreter's shutdown, which threads blocked on Redis would hold up.
-    os._exit(main(sys.argv[1]))
+    os._exit(main(sys.argv[1], parent))

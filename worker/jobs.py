@@ -20,6 +20,10 @@ from bayesq.worker.queueing.rq_worker import Worker
 
 T = TypeVar("T")
 _BUSY_SHARE = 0.1  # of a busy worker's time that tuning takes
+_FEEDBACK_FIELDS = (
+    *("label", "text", "id", "labels", "texts", "ids", "forget"),
+    *("source", "mode", "model", "reply_to", "token"),
+)
 
 
 def classify(
@@ -47,10 +51,14 @@ def classify(
 def feedback(**fields: Any) -> dict[str, Any] | list[dict[str, Any]]:
     """Takes a feedback entry's fields, and returns its receipt, or a list of them, once applied."""
     worker, job = _context()
+    if not set(fields).issubset(_FEEDBACK_FIELDS):
+        raise Rejected("malformed", f"feedback takes these fields: {', '.join(_FEEDBACK_FIELDS)}")
     # The same for every run of this job, so a rerun after a crash is a retry.
     token = f"{job.id[:100]} {job.created_at.timestamp()} {job.repeats_left}"
     fields = {
-        name: int(value) if isinstance(value, bool) else value for name, value in fields.items()
+        name: int(value) if isinstance(value, bool) else value
+        for name, value in fields.items()
+        if value is not None
     }
     answer = relay_feedback(worker, {"token": token, **fields})
     if b"outcomes" in answer:

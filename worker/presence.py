@@ -17,6 +17,7 @@ from bayesq.worker.logs import log
 _BEAT = script("beat")
 _WORKERS = script("workers", flags="no-writes")
 _HUNG_SECONDS = 300
+_FAREWELL_SECONDS = 0.5
 
 
 class Facts(Struct):
@@ -32,10 +33,17 @@ def live_workers(link: Link) -> list[Facts]:
     return [msgspec.json.decode(facts, type=Facts) for facts in link.call(_WORKERS) if facts]
 
 
-def declare_gone(link: Link, worker: str) -> None:
-    """Frees what the worker held without waiting for its timeout."""
-    with suppress(RedisError):
-        link.call(_BEAT, worker, 0, "")
+def declare_gone(link: Link, *workers: str) -> None:
+    """Frees what they held without waiting for their timeout, or for a Redis that is silent."""
+
+    def declare() -> None:
+        with suppress(RedisError):
+            for worker in workers:
+                link.call(_BEAT, worker, 0, "")
+
+    thread = threading.Thread(target=declare, daemon=True)
+    thread.start()
+    thread.join(_FAREWELL_SECONDS)
 
 
 class Presence:

@@ -44,14 +44,13 @@ class Supervisor:
         for _name, process in running:
             process.terminate()
         deadline = time.monotonic() + _GRACE_SECONDS
-        for name, process in running:
+        for _name, process in running:
             try:
                 process.wait(max(0, deadline - time.monotonic()))
             except subprocess.TimeoutExpired:
                 process.kill()
                 process.wait()
-            if process.returncode:
-                declare_gone(self._link, name)
+        declare_gone(self._link, *(name for name, process in running if process.returncode))
 
     def tend(self) -> bool:
         """Restarts workers that died. Returns False once RQ's command has shut them all down."""
@@ -66,7 +65,7 @@ class Supervisor:
         slot.name, slot.started = secrets.token_hex(8), time.monotonic()
         slot.process = subprocess.Popen(
             # -P keeps a folder such as `redis` in the working directory from being imported.
-            [sys.executable, "-P", "-m", "bayesq.worker", slot.name],
+            [sys.executable, "-P", "-m", "bayesq.worker", slot.name, str(os.getpid())],
             env=_ONE_THREAD | os.environ | self._link.settings.environment(),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,

@@ -1,6 +1,7 @@
 """The RQ worker. Where RQ's would wait for a job, this one serves the streams."""
 
 import os
+import signal
 import threading
 import time
 import zlib
@@ -16,17 +17,18 @@ from rq.serializers import JSONSerializer
 from rq.utils import now
 from rq.worker import WorkerStatus
 
-from bayesq.producer.errors import ConfigError
+from bayesq.producer.errors import ConfigError, Rejected
 from bayesq.worker.link import Link
 from bayesq.worker.logs import log, log_failure
 from bayesq.worker.presence import Presence
-from bayesq.worker.queueing.safe_job import NoTimeout, SafeJob, open_queue
+from bayesq.worker.queueing.safe_job import NoTimeout, SafeJob, next_job, open_queue
 from bayesq.worker.queueing.tuning import request_tuning
 from bayesq.worker.service import Service
 
 _WAIT_MS = 400
 _ALIVE_SECONDS = 10  # how long RQ trusts a silent worker, and the job that it runs
 _MAINTENANCE_SECONDS = 3
+_LAST_BATCH_SECONDS = 3.5
 
 
 class Worker(SimpleWorker):
@@ -51,6 +53,7 @@ class Worker(SimpleWorker):
         self.fatal: ConfigError | None = None
         self._idle = threading.Event()
         self._no_jobs_until = 0.0
+        self._rejected: Job | None = None  # the last job to fail, if it could never succeed
 
     @property
     def stopping(self) -> bool:
@@ -97,16 +100,24 @@ class Worker(SimpleWorker):
         running = set(self.executions)
         try:
             super().execute_job(job, queue)
-            if job.get_status(refresh=False) == JobStatus.FINISHED:
+            status = job.get_status(refresh=False)
+            if status == JobStatus.FINISHED or (
+                status == JobStatus.FAILED and job is self._rejected
+            ):
                 self._scrub(job)
         except Exception as error:  # the job stays in RQ's registries, which recover it
-            log_failure(f"running job {job.id}", error)
+            if not isinstance(error, RedisError):
+                log_failure(f"running job {job.id!r}", error)
         finally:
             for execution in set(self.executions) - running:
                 del self.executions[execution]
 
     def run_maintenance_tasks(self) -> None:
         try:
+            # A worker that dies with one of RQ's locks would stop recovery for up to 15 minutes.
+            started = self._queue.started_job_registry
+            for lock in self._queue.registry_cleaning_key, started.cleanup_lock_key:
+                self.connection.expire(lock, _ALIVE_SECONDS, lt=True)
             self.clean_registries()
             if self.connection.zcount(self._queue.scheduled_job_registry.key, 0, time.time()):
                 self._start_scheduler(burst=True, logging_level=None)  # retries with an interval
@@ -118,6 +129,10 @@ class Worker(SimpleWorker):
 
     def request_stop(self, signum: int, frame: FrameType | None) -> None:
         """Lets the batch in hand finish. RQ's would raise in the middle of it."""
+        if not self._stop_requested:
+            # Redis may not be answering. What is in hand stays there, for another worker.
+            signal.signal(signal.SIGALRM, lambda *_: os._exit(os.EX_OK))
+            signal.setitimer(signal.ITIMER_REAL, _LAST_BATCH_SECONDS)
         self._stop_requested = True
 
     def check_for_suspension(self, burst: bool) -> None:
@@ -131,7 +146,8 @@ class Worker(SimpleWorker):
 
     def handle_exception(self, job: Job, *exc_info: Any) -> None:
         """RQ's would hand the job's arguments to the log."""
-        log.warning("job %s failed with %s", job.id, exc_info[0].__name__)
+        self._rejected = job if isinstance(exc_info[1], Rejected) else None
+        log.warning("job %r failed with %s", job.id, exc_info[0].__name__)
 
     def bootstrap(self, *_: Any, **__: Any) -> None:
         """Registers through the heartbeat, which keeps trying if Redis is full."""
@@ -172,19 +188,18 @@ class Worker(SimpleWorker):
         ):
             return None
         try:
-            found = Queue.dequeue_any([self._queue], None, self.connection, SafeJob, JSONSerializer)
-        except Exception:  # Redis is away or full, or the queue holds something that is no job id
+            return next_job(self._queue)
+        except RedisError:  # it is away, or full
             self._no_jobs_until = time.monotonic() + 1
             return None
-        return found[0] if found else None
 
     def _scrub(self, job: Job) -> None:
-        """A finished job keeps its result for a while. Its texts need not stay with it."""
-        if not job.repeats_left and job.get_result_ttl(self.default_result_ttl) != 0:
+        """A job that is over keeps its outcome for a while. Its texts need not stay with it."""
+        if job is self._rejected or not job.repeats_left:
             data = zlib.compress(JSONSerializer.dumps([job.func_name, None, [], {}]))
             with self.connection.pipeline() as pipeline:
                 pipeline.hset(job.key, mapping={"data": data, "description": str(job.func_name)})
-                if pipeline.execute()[0]:  # new fields: its owner had deleted it already
+                if pipeline.execute()[0]:  # new fields: it had been deleted already
                     self.connection.delete(job.key)
 
     def _ring_for_jobs(self) -> None:
