@@ -10,7 +10,8 @@ import shutil
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -42,8 +43,7 @@ class LocalServer:
     def __enter__(self) -> "LocalServer":
         for folder in self._folder, self._folder / "run", self._settings.socket.parent:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with self.lock("door") as door:
-            fcntl.flock(door, fcntl.LOCK_EX)
+        with self._door():
             self._users = self.lock("users")
             fcntl.flock(self._users, fcntl.LOCK_SH)
         try:
@@ -54,41 +54,57 @@ class LocalServer:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self.lock("door") as door:
-            fcntl.flock(door, fcntl.LOCK_EX)
+        with self._door():
             self._users.close()
-            if not self.is_held("users") and self.is_held("server"):
+            if not self._is_held("users") and self._is_held("server"):
                 with suppress(RedisError):  # it hangs up instead of replying
                     connection.run(self._pool, [("SHUTDOWN",)])
                 deadline = time.monotonic() + 10
-                while self.is_held("server") and time.monotonic() < deadline:
+                while self._is_running() and time.monotonic() < deadline:
                     time.sleep(0.01)
         self._pool.disconnect()
 
     def ensure(self) -> None:
         """Starts the server unless it runs, and waits until it answers."""
-        with self.lock("door") as door:
-            fcntl.flock(door, fcntl.LOCK_EX)
-            if not self.is_held("server"):
-                self._start()
-            deadline = time.monotonic() + _PATIENCE_SECONDS
+        with self._door():
+            started, deadline = False, time.monotonic() + _PATIENCE_SECONDS
             while not self._answers():
-                if not self.is_held("server") or time.monotonic() > deadline:
+                # One that is on its way out holds the lock a little longer, so keep looking.
+                running = self._is_running()
+                if (started and not running) or time.monotonic() > deadline:
                     log = self._folder / "server.log"
                     last = log.read_text(errors="replace").strip().rpartition("\n")[2]
                     raise Unavailable(f"the local server did not start: {last} (see {log})")
+                if not running:
+                    started = True
+                    self._start()
                 time.sleep(0.01)
 
     def lock(self, name: str) -> IO[bytes]:
         return (self._folder / "run" / f"{name}.lock").open("ab")
 
     def is_held(self, name: str) -> bool:
+        with self._door():  # looking takes the lock, which would fool another who looks
+            return self._is_held(name)
+
+    @contextmanager
+    def _door(self) -> Iterator[None]:
+        """One command at a time comes, goes or looks."""
+        with self.lock("door") as door:
+            fcntl.flock(door, fcntl.LOCK_EX)
+            yield
+
+    def _is_held(self, name: str) -> bool:
         with self.lock(name) as file:
             try:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 return True
         return False
+
+    def _is_running(self) -> bool:
+        ours_lives = self._process is not None and self._process.poll() is None
+        return ours_lives or self._is_held("server")
 
     def _start(self) -> None:
         settings, binary = self._settings, find_binary()

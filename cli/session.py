@@ -19,7 +19,7 @@ from bayesq.worker.link import Link
 from bayesq.worker.presence import live_workers
 from bayesq.worker.supervisor import Supervisor
 
-_NO_WORKER_SECONDS = 5
+_PATIENCE_SECONDS = 5
 
 
 @dataclass
@@ -47,14 +47,20 @@ class Session:
     def wait_for(self, doing: str, done: Callable[[Head], bool]) -> Head:
         """Waits for work that the workers do in the background."""
         self.served()
-        seen = time.monotonic()
+        link = self.link
+        served = unpaused = time.monotonic()
         with progress(doing):
             while not done(head := self.head()):
-                if live_workers(self.link) and not self.link.redis.exists("rq:suspended"):
-                    seen = time.monotonic()
-                if time.monotonic() - seen > _NO_WORKER_SECONDS:
+                now, workers = time.monotonic(), live_workers(link)
+                paused = link.redis.get(f"{link.prefix}paused")
+                if workers and not link.redis.exists("rq:suspended"):
+                    served = now
+                # A pause outlives its cause until a worker has started and looked.
+                if not paused or not any(worker.ready for worker in workers):
+                    unpaused = now
+                if now - served > _PATIENCE_SECONDS:
                     raise NoWorker(f"no worker is serving: {doing.lower()} goes on once one does")
-                if paused := self.link.redis.get(f"{self.link.prefix}paused"):
+                if now - unpaused > _PATIENCE_SECONDS:
                     raise BayesqError(paused.decode())
                 time.sleep(0.03)
         return head

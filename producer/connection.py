@@ -1,9 +1,10 @@
 """From settings to a connection pool, and what can go wrong between us and Redis."""
 
+import re
 from collections.abc import Sequence
 from types import ModuleType
 from typing import Any
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import SplitResult, quote, unquote, urlsplit
 
 import redis
 from redis import exceptions
@@ -17,7 +18,7 @@ _SENTINEL_SCHEMES = ("redis+sentinel", "rediss+sentinel")
 _PASSING_STATES = ("BUSY ", "NOREPLICAS", "MISCONF", "UNBLOCKED")
 _ON_BAD_URL = (
     "the Redis URL must look like redis://[user:password@]host[:port][/db], or use rediss://, "
-    "unix:// or redis+sentinel://; percent-encode the password"
+    "unix:// or redis+sentinel://host:port/service; percent-encode the password"
 )
 
 
@@ -29,6 +30,7 @@ def open_pool(settings: Settings, library: ModuleType = redis) -> Any:
     fixed = {"protocol": 2, "decode_responses": False, "retry": None, "retry_on_timeout": False}
     try:
         parts = urlsplit(url)
+        _check_shape(parts)
         if parts.scheme not in _SENTINEL_SCHEMES:
             pool = library.ConnectionPool(**defaults | library.connection.parse_url(url) | fixed)
             pool.connection_class(**pool.connection_kwargs)  # refuses unknown options now
@@ -41,6 +43,14 @@ def open_pool(settings: Settings, library: ModuleType = redis) -> Any:
         )
     except (ValueError, TypeError):
         raise ConfigError(_ON_BAD_URL) from None
+
+
+def _check_shape(parts: SplitResult) -> None:
+    """redis-py would take a password's start for the host, and a mistyped database for 0."""
+    service = "/[^/@]+" if parts.scheme in _SENTINEL_SCHEMES else ""
+    sound_path = parts.scheme == "unix" or re.fullmatch(rf"{service}(/\d*)?", parts.path)
+    if not sound_path or "@" in parts.query + parts.fragment:
+        raise ValueError
 
 
 def _sentinel_pool(library: ModuleType, hosts: str, service: str, options: dict[str, Any]) -> Any:
@@ -63,11 +73,8 @@ def describe(settings: Settings) -> str:
     """The server's address, without its login or options."""
     if not settings.redis_url:
         return f"the local server in {settings.folder}"
-    scheme, _, rest = settings.redis_url.partition("://")
-    address = rest.rpartition("@")[2].partition("?")[0]
-    return (
-        f"{scheme}://{address}" if rest and "?" not in rest.rpartition("@")[0] else "the URL given"
-    )
+    parts = re.fullmatch(r"([a-z+]+://)(?:[^?]*@)?([^@?]*)(?:\?[^@]*)?", settings.redis_url)
+    return parts[1] + parts[2] if parts else "the URL given"
 
 
 def run(pool: Any, commands: Sequence[Command]) -> list[Any]:
@@ -127,6 +134,8 @@ def explain_failure(error: redis.RedisError, settings: Settings) -> BayesqError:
         return Busy(f"{server} is at its maxmemory: see `bayesq status`")
     # An unknown command's error quotes its arguments, which may be a text or a password.
     cause = str(error).partition(", with args")[0].partition(" script: ")[0][:200]
+    if cause.startswith("FORMAT "):
+        return ConfigError(cause.removeprefix("FORMAT "))
     if not is_passing(error):
         return ConfigError(f"{server} refused a command: {cause}")
     if not settings.redis_url:

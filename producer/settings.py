@@ -28,8 +28,19 @@ class Settings(Struct, frozen=True):
     results_bytes: Positive | None = None
     max_backlog: Positive = 1_000_000
     max_backlog_bytes: Positive = 1 << 30
-    worker_timeout: Seconds = 5.0
+    worker_timeout: Annotated[float, Meta(ge=0.1, le=86_400)] = 5.0
     model_idle_seconds: Seconds = 600.0
+
+    def __post_init__(self) -> None:
+        # With a colon, one namespace's keys could be another's.
+        if not re.fullmatch(r"[\w.-]{1,100}", self.namespace) or self.namespace == "rq":
+            raise ConfigError(
+                "BAYESQ_NAMESPACE takes letters, digits, '_', '.' and '-', and not 'rq'"
+            )
+
+    def __repr__(self) -> str:
+        """Leaves out the URL, which may hold a password."""
+        return f"<Settings of namespace {self.namespace}>"
 
     @classmethod
     def load(cls, **given: Any) -> Self:
@@ -37,16 +48,10 @@ class Settings(Struct, frozen=True):
         values = {name: os.environ.get(_variable(name)) for name in cls.__struct_fields__}
         values |= {name: value for name, value in given.items() if value}
         try:
-            settings = msgspec.convert({k: v for k, v in values.items() if v}, cls, strict=False)
+            return msgspec.convert({k: v for k, v in values.items() if v}, cls, strict=False)
         except msgspec.ValidationError as error:
             problem, _, name = str(error).rstrip("`").partition(" - at `$.")
             raise ConfigError(f"{_variable(name)} is not valid: {problem}") from None
-        # With a colon, one namespace's keys could be another's.
-        if not re.fullmatch(r"[\w.-]{1,100}", settings.namespace) or settings.namespace == "rq":
-            raise ConfigError(
-                "BAYESQ_NAMESPACE takes letters, digits, '_', '.' and '-', and not 'rq'"
-            )
-        return settings
 
     def environment(self) -> dict[str, str]:
         values = msgspec.structs.asdict(self).items()

@@ -12,6 +12,7 @@ from bayesq.cli.main import server_options
 from bayesq.cli.options import json_option
 from bayesq.cli.session import session
 from bayesq.cli.terminal import in_bytes, in_time, show, show_json, show_table
+from bayesq.producer.wire.fields import FEEDBACK
 from bayesq.worker.link import Link
 from bayesq.worker.monitoring import health
 from bayesq.worker.monitoring.health import Health
@@ -92,21 +93,22 @@ def _problems(now: Health) -> Iterator[str]:
             where = f" --reply-to {shlex.quote(group.reply_to)}" if group.reply_to else ""
             yield (
                 f"Consumer group {group.name} is stalled, with {group.unacknowledged:,} answers "
-                "unacknowledged, so "
-                "submissions are refused: run its consumer, or `bayesq groups drop "
-                f"{shlex.quote(group.name)}{where}`."
+                "unacknowledged, so submissions are refused: run its consumer, or "
+                f"`bayesq groups drop {shlex.quote(group.name)}{where}`."
             )
     if now.ready and not now.suspended and not now.paused:
         for name, queue in now.queues.items():
-            if queue.oldest_seconds > _OLD_SECONDS and name != "feedback":
-                yield (
-                    f"The {name} queue is {in_time(queue.oldest_seconds)} behind: add workers "
-                    "with `bayesq worker`."
+            if queue.oldest_seconds > _OLD_SECONDS:
+                remedy = (
+                    "one worker learns at a time, so send it more slowly or in batches"
+                    if name == FEEDBACK
+                    else "add workers with `bayesq worker`"
                 )
+                yield f"The {name} queue is {in_time(queue.oldest_seconds)} behind: {remedy}."
     if now.dead_letters:
         yield (
-            f"Dead letters: {now.dead_letters:,}. See `bayesq dead list`, then `bayesq dead retry "
-            "--all`."
+            f"Dead letters: {now.dead_letters:,}. "
+            "See `bayesq dead list`, then `bayesq dead retry --all`."
         )
     if now.rejected:
         yield f"Rejected feedback: {now.rejected:,}. See `bayesq rejected`."

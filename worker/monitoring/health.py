@@ -95,20 +95,19 @@ def groups(link: Link) -> list[Group]:
     for stream, infos, length in zip(streams, replies[::2], replies[1::2], strict=True):
         if isinstance(infos, ResponseError):  # nothing was ever written to it
             continue
-        behind = [
-            length if info["lag"] is None else min(info["pending"] + info["lag"], length)
-            for info in infos
-        ]
-        found += [
-            Group(
-                info["name"].decode(errors="replace"),
-                stream[len(main) + 1 :].decode(),
-                count,
-                stalled=stream in stalled and count == max(behind),
-            )
-            for info, count in zip(infos, behind, strict=True)
-        ]
+        needed = [_first_needed(link, stream, info) for info in infos if stream in stalled]
+        for at, info in enumerate(infos):
+            behind = length if info["lag"] is None else min(info["pending"] + info["lag"], length)
+            name, reply_to = info["name"].decode(errors="replace"), stream[len(main) + 1 :].decode()
+            found.append(Group(name, reply_to, behind, bool(needed) and needed[at] == min(needed)))
     return found
+
+
+def _first_needed(link: Link, stream: bytes, info: dict[str, Any]) -> tuple[int, int]:
+    """A stream is held back by the group that needs its oldest entry, however few it needs."""
+    pending = link.redis.xpending(stream, info["name"])["min"]
+    milliseconds, sequence = map(int, (pending or info["last-delivered-id"]).split(b"-"))
+    return milliseconds, sequence + (not pending)
 
 
 def _retention(link: Link, queue: str, budget: int, now: int) -> Retention:
