@@ -40,17 +40,29 @@ def _evaluate_trained(service, name):
 def _accuracy(make, name):
     tests = data_set(name, "test")
     labels, _ = make(name, data_set(name, "train"))([test["text"] for test in tests])
-    return statistics.mean(label == test["label"] for label, test in zip(labels, tests, strict=True))
+    return statistics.mean(
+        label == test["label"] for label, test in zip(labels, tests, strict=True)
+    )
 
 
 def _figures(title, values, digits=1):
-    row(title, *(f"{value:.{digits}f}" for value in values), f"{statistics.mean(values):.{max(digits, 2)}f}")
+    row(
+        title,
+        *(f"{value:.{digits}f}" for value in values),
+        f"{statistics.mean(values):.{max(digits, 2)}f}",
+    )
 
 
 def _thresholds(service, clinc):
     table("thresholds", "%")
-    row("clinc150: out-of-scope texts that are unsure", f"{100 * _evaluate(service, 'clinc150', 'oos_test')['unsure_rate']:.1f}")
-    row("clinc150: in-scope texts that are ok and right", f"{100 * (1 - clinc['unsure_rate']) * clinc['sure_precision']:.1f}")
+    row(
+        "clinc150: out-of-scope texts that are unsure",
+        f"{100 * _evaluate(service, 'clinc150', 'oos_test')['unsure_rate']:.1f}",
+    )
+    row(
+        "clinc150: in-scope texts that are ok and right",
+        f"{100 * (1 - clinc['unsure_rate']) * clinc['sure_precision']:.1f}",
+    )
     for name in "banking77", "clinc150":
         service.cli("model", "set", "--target-precision", 0.95, "--model", name)
         report = _evaluate(service, name)

@@ -95,7 +95,11 @@ def redis_cpu(service):
 
 def describe_machine(service):
     info = service.redis.info("server")
-    server = f"Valkey {info['valkey_version']}" if "valkey_version" in info else f"Redis {info['redis_version']}"
+    server = (
+        f"Valkey {info['valkey_version']}"
+        if "valkey_version" in info
+        else f"Redis {info['redis_version']}"
+    )
     print(f"{platform.platform()}, Python {platform.python_version()}, {server}")
 
 

@@ -32,18 +32,38 @@ CASES = {
 
 
 def tenfold(appendfsync):
-    table("size", "learning, s", "load, s", "texts/s", "one feedback, ms", "Redis, MB", "worker, MB", "longest Redis call, ms")
+    table(
+        "size",
+        "learning, s",
+        "load, s",
+        "texts/s",
+        "one feedback, ms",
+        "Redis, MB",
+        "worker, MB",
+        "longest Redis call, ms",
+    )
     for case, (name, models, size, labels) in CASES.items():
         with running(appendfsync) as service:
-            row(case, *map(about, _measure(service, name, models, list(_with_new_words(name, size, labels)))))
+            row(
+                case,
+                *map(
+                    about,
+                    _measure(service, name, models, list(_with_new_words(name, size, labels))),
+                ),
+            )
 
 
 def _measure(service, name, models, examples):
-    clients, fresh = [service.client(f"model-{at}", timeout=None) for at in range(models)], Fresh(name)
+    clients, fresh = (
+        [service.client(f"model-{at}", timeout=None) for at in range(models)],
+        Fresh(name),
+    )
     service.redis.config_set("slowlog-log-slower-than", 1000)
     service.redis.config_set("slowlog-max-len", 1_000_000)
     learning = seconds(lambda: [client.feedback_many(examples, mode="train") for client in clients])
-    eventually(lambda: all(service.link.store.head(each.model).options.tuning for each in clients), 1800)
+    eventually(
+        lambda: all(service.link.store.head(each.model).options.tuning for each in clients), 1800
+    )
     for client in clients:
         service.cli("model", "tune", "--model", client.model)
     in_redis = service.redis.info("memory")["used_memory"] / 2**20
@@ -57,4 +77,12 @@ def _measure(service, name, models, examples):
         for example, text in zip(examples, fresh.texts(200), strict=False)
     ]
     longest = max(call["duration"] for call in service.redis.slowlog_get(1_000_000)) / 1000
-    return learning, load, rate, 1000 * statistics.median(feedback), in_redis, resident_megabytes(worker.pid), longest
+    return (
+        learning,
+        load,
+        rate,
+        1000 * statistics.median(feedback),
+        in_redis,
+        resident_megabytes(worker.pid),
+        longest,
+    )

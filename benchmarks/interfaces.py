@@ -29,7 +29,9 @@ def every_path(service):
     def submit_and_read(texts):
         stream = f"run-{next(_numbers)}"
         next(client.results("bench", reply_to=stream, timeout=0), None)
-        client.submit_many(texts, ids=(f"{stream}-{at}" for at in range(len(texts))), reply_to=stream)
+        client.submit_many(
+            texts, ids=(f"{stream}-{at}" for at in range(len(texts))), reply_to=stream
+        )
         count(itertools.islice(client.results("bench", reply_to=stream), len(texts)))
 
     async def in_asyncio(texts):
@@ -39,7 +41,9 @@ def every_path(service):
 
     def as_jobs(texts):
         parts = (texts[start : start + 5000] for start in range(0, len(texts), 5000))
-        for job in [queue.enqueue("bayesq.worker.jobs.classify", part, model=NAME) for part in parts]:
+        for job in [
+            queue.enqueue("bayesq.worker.jobs.classify", part, model=NAME) for part in parts
+        ]:
             while not job.latest_result(timeout=5):
                 pass
 
@@ -63,7 +67,10 @@ def every_path(service):
         "`submit_many` with ids, then `results`": (plain, submit_and_read),
         "the RQ job, 5,000 texts each": (plain, as_jobs),
         "`classify --file`, CSV": (as_file, command("classify", "--file")),
-        "`classify --file --output`, CSV to CSV": (as_file, command("classify", "--output", service.folder / "out.csv", "--file")),
+        "`classify --file --output`, CSV to CSV": (
+            as_file,
+            command("classify", "--output", service.folder / "out.csv", "--file"),
+        ),
         "`evaluate`": (as_file, command("evaluate")),
     }
     table("banking77 through", f"{SMALL} texts, ms", f"{LARGE:,} texts, texts/s")
@@ -115,9 +122,21 @@ def start_up(service):
     row("`bayesq --help`, s", median(partial(service.cli, "--help")))
     row("Python importing the client, s", median(partial(subprocess.run, importing, check=True)))
     row("a scrape of three models, s", median(partial(generate_latest, registry)))
-    row("a new worker's first answer from the 20news model, s", about(statistics.median(restart() for _ in range(3))))
+    row(
+        "a new worker's first answer from the 20news model, s",
+        about(statistics.median(restart() for _ in range(3))),
+    )
     count(service.client("20news").classify_many(Fresh("20news").texts(20_000)))
-    row("that worker's peak memory after 20,000 texts, MB", about(resident_megabytes(service.workers[-1].pid, "VmHWM")))
+    row(
+        "that worker's peak memory after 20,000 texts, MB",
+        about(resident_megabytes(service.workers[-1].pid, "VmHWM")),
+    )
     state = service.link.store.head("20news").state
-    keys = [service.link.store.counts_key(state.generation), *service.redis.keys(service.link.store.key(state, "*"))]
-    row("the 20news model in Redis, MB", about(sum(service.redis.memory_usage(key, samples=5000) for key in keys) / 2**20))
+    keys = [
+        service.link.store.counts_key(state.generation),
+        *service.redis.keys(service.link.store.key(state, "*")),
+    ]
+    row(
+        "the 20news model in Redis, MB",
+        about(sum(service.redis.memory_usage(key, samples=5000) for key in keys) / 2**20),
+    )

@@ -46,7 +46,9 @@ def streams_pipeline(url, model):
             if sent < len(starts):
                 redis.xadd(name, {"texts": encode(texts[starts[sent] : starts[sent] + batch])})
             if sent >= 3:
-                [(_, [(last, fields)])] = redis.xread({f"{name}:results": last}, count=1, block=4000)
+                [(_, [(last, fields)])] = redis.xread(
+                    {f"{name}:results": last}, count=1, block=4000
+                )
                 yield from zip(*decode(fields[b"answers"]), strict=True)
         redis.unlink(f"{name}:results")
 
@@ -62,12 +64,16 @@ def classify_one(text):
 @contextmanager
 def job_per_text(url, model):
     """Gives an RQ queue whose SimpleWorker has the model loaded."""
-    queue = Queue(f"peer-{secrets.token_hex(4)}", connection=Redis.from_url(url), serializer=JSONSerializer)
+    queue = Queue(
+        f"peer-{secrets.token_hex(4)}", connection=Redis.from_url(url), serializer=JSONSerializer
+    )
 
     def serve():
         global _preloaded
         _preloaded = model
-        SimpleWorker([queue.name], connection=Redis.from_url(url), serializer=JSONSerializer).work(logging_level="WARNING")
+        SimpleWorker([queue.name], connection=Redis.from_url(url), serializer=JSONSerializer).work(
+            logging_level="WARNING"
+        )
 
     with _in_process(serve):
         yield queue

@@ -18,18 +18,30 @@ _PEER_BATCHES = (100, 300, 1000, 3000)
 
 
 def batches(service):
-    table("`classify_many`, texts/s", "bayesq", "fastText", "scikit-learn", "ratio to the faster", "Redis CPU, µs a text")
+    table(
+        "`classify_many`, texts/s",
+        "bayesq",
+        "fastText",
+        "scikit-learn",
+        "ratio to the faster",
+        "Redis CPU, µs a text",
+    )
     ratios = []
     for name, size in SIZES.items():
         rows, fresh, client = data_set(name, "train"), Fresh(name), service.client(name)
         # Training longer would not change what a prediction costs.
-        models = {"fastText": peer_models.FastText(name, rows, epochs=3), "scikit-learn": peer_models.tfidf_bayes(name, rows)}
+        models = {
+            "fastText": peer_models.FastText(name, rows, epochs=3),
+            "scikit-learn": peer_models.tfidf_bayes(name, rows),
+        }
         with ExitStack() as stack:
             contenders = {"bayesq": lambda texts, client=client: count(client.classify_many(texts))}
             for peer, model in models.items():
                 pipeline = stack.enter_context(peer_services.streams_pipeline(service.url, model))
                 options = {batch: partial(_through, pipeline, batch) for batch in _PEER_BATCHES}
-                trial = rates(options, lambda _, fresh=fresh, size=size: fresh.texts(size // 5), rounds=1)
+                trial = rates(
+                    options, lambda _, fresh=fresh, size=size: fresh.texts(size // 5), rounds=1
+                )
                 contenders[peer] = options[max(trial, key=trial.get)]
             found = rates(contenders, lambda _, fresh=fresh, size=size: fresh.texts(size))
         texts, before = fresh.texts(size), redis_cpu(service)
@@ -49,7 +61,10 @@ def single_texts(service):
     fresh, client = Fresh(name), service.client(name)
     model = peer_models.tfidf_bayes(name, data_set(name, "train"))
     with peer_services.job_per_text(service.url, model) as queue:
-        contenders = {"bayesq": partial(plain_xadd, service, redis, name), "RQ": partial(peer_services.run_jobs, queue)}
+        contenders = {
+            "bayesq": partial(plain_xadd, service, redis, name),
+            "RQ": partial(peer_services.run_jobs, queue),
+        }
         found = rates(contenders, lambda who: fresh.texts(50_000 if who == "bayesq" else 1000))
         ours, theirs = [], []
         for _ in range(10):
@@ -59,7 +74,11 @@ def single_texts(service):
     contenders["bayesq"](texts)
     cpu = 1e6 * (redis_cpu(service) - before) / len(texts)
     table("single texts", "bayesq", "an RQ job a text", "ratio")
-    row("a backlog of plain XADDs, texts/s", *map(about, found.values()), about(found["bayesq"] / found["RQ"]))
+    row(
+        "a backlog of plain XADDs, texts/s",
+        *map(about, found.values()),
+        about(found["bayesq"] / found["RQ"]),
+    )
     row("Redis CPU for those, µs a text", about(cpu), "", "")
     for what, share in ("median", 0.5), ("p99", 0.99):
         times = percentile(ours, share), percentile(theirs, share)
@@ -77,7 +96,9 @@ def plain_xadd(service, redis, model, texts):
     answers = []
     while len(answers) < len(texts):
         [(_, entries)] = redis.xread({results: last}, count=1000, block=4000)
-        answers += [(fields[b"label"].decode(), float(fields[b"confidence"])) for _, fields in entries]
+        answers += [
+            (fields[b"label"].decode(), float(fields[b"confidence"])) for _, fields in entries
+        ]
         last = entries[-1][0]
 
 
@@ -132,7 +153,10 @@ def interference(service):
             found[1].append(rate(texts))
         service.drain()
     alone, taught = map(statistics.median, found)
-    row("20news with 100 pieces of feedback a second, over itself without", f"{taught / alone:.2f} ({about(taught)} of {about(alone)} texts/s)")
+    row(
+        "20news with 100 pieces of feedback a second, over itself without",
+        f"{taught / alone:.2f} ({about(taught)} of {about(alone)} texts/s)",
+    )
 
     fresh, client, times = Fresh("banking77"), service.client("banking77"), []
     backlog, probes = fresh.texts(1_000_000), fresh.texts(5000)
@@ -142,4 +166,7 @@ def interference(service):
     client.classify(probes.pop())  # returns once the worker has resumed
     for text in itertools.takewhile(lambda _: service.redis.xlen(f"{service.prefix}bulk"), probes):
         times.append(1000 * seconds(client.classify, text))
-    row(f"one `classify` while a million bulk texts drain, ms ({len(times)} calls)", f"median {about(percentile(times, 0.5))}, p99 {about(percentile(times, 0.99))}")
+    row(
+        f"one `classify` while a million bulk texts drain, ms ({len(times)} calls)",
+        f"median {about(percentile(times, 0.5))}, p99 {about(percentile(times, 0.99))}",
+    )

@@ -47,7 +47,10 @@ def add_lanes(_typing: Any, into: Any, _at: Any, source: Any, _start: Any, _fact
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         vector = ir.VectorType(values[4].type, LANES)
         target, origin = (
-            builder.bitcast(_address(context, builder, signature.args[n], *values[n : n + 2]), vector.as_pointer())
+            builder.bitcast(
+                _address(context, builder, signature.args[n], *values[n : n + 2]),
+                vector.as_pointer(),
+            )
             for n in (0, 2)
         )
         factors = ir.Constant(vector, None)

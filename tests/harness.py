@@ -51,7 +51,9 @@ def free_port():
 
 
 def clean_environment(**extra):
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("BAYESQ_")}
+    inherited = {
+        name: value for name, value in os.environ.items() if not name.startswith("BAYESQ_")
+    }
     return inherited | {"OPENBLAS_NUM_THREADS": "1"} | {k: str(v) for k, v in extra.items()}
 
 
@@ -95,7 +97,9 @@ class Server:
         (self.folder / "redis.conf").write_text("".join(lines))
         binary = os.environ.get("BAYESQ_TEST_SERVER") or find_binary()
         with (self.folder / "redis.log").open("ab") as log:
-            self.process = subprocess.Popen([binary, "redis.conf"], cwd=self.folder, stdout=log, stderr=log)
+            self.process = subprocess.Popen(
+                [binary, "redis.conf"], cwd=self.folder, stdout=log, stderr=log
+            )
         eventually(self._is_up, 120)
 
     def kill(self):
@@ -115,7 +119,9 @@ class Service:
 
     def __init__(self, url, folder, **settings):
         self.folder = Path(folder)
-        self.settings = Settings(**{"redis_url": url, "namespace": f"test-{secrets.token_hex(4)}"} | settings)
+        self.settings = Settings(
+            **{"redis_url": url, "namespace": f"test-{secrets.token_hex(4)}"} | settings
+        )
         self.url, self.namespace, self.prefix = url, self.settings.namespace, self.settings.prefix
         self.env = clean_environment(**self.settings.environment())
         self.link = Link(self.settings)
@@ -139,7 +145,9 @@ class Service:
         name = secrets.token_hex(8)
         code = f"{prelude}\nimport runpy\nrunpy.run_module('bayesq.worker', run_name='__main__')"
         with self._log.open("ab") as log:
-            worker = subprocess.Popen([sys.executable, "-P", "-c", code, name], env=self.env, stderr=log)
+            worker = subprocess.Popen(
+                [sys.executable, "-P", "-c", code, name], env=self.env, stderr=log
+            )
         worker.name = name
         self.workers.append(worker)
         if wait:

@@ -28,13 +28,13 @@ class Models:
         self._store = store
         self._held: dict[str, _Held] = {}
         # Changes with every write to any model. While it stands, no copy needs checking.
-        self.epoch: bytes | None = None
+        self.epoch = b""
         self._lag = 0.0
 
     def replica(self, name: str) -> Replica:
         """The model as of `epoch` or later. Raises `ModelError` if there is none."""
         if name not in self._held:
-            self._held[name] = _Held(Replica(self._store, name), self.epoch)
+            self._held[name] = _Held(Replica(self._store, name), self._standing_epoch())
         self._held[name].used = time.monotonic()
         return self._synced(name)
 
@@ -67,8 +67,13 @@ class Models:
             except ModelError:
                 del self._held[name]
                 raise
-            held.epoch, self._lag = self.epoch, max(self._lag, time.monotonic() - started)
+            held.epoch = self._standing_epoch()
+            self._lag = max(self._lag, time.monotonic() - started)
         return held.replica
+
+    def _standing_epoch(self) -> bytes | None:
+        """A copy that was read past `epoch` must not pass for it: Redis may be restored to it."""
+        return self.epoch if self._store.epoch() == self.epoch else None
 
 
 def warm_up() -> None:

@@ -63,7 +63,7 @@ class Service:
 
     def refresh(self) -> None:
         """For work that came after the last turn: it must see all feedback applied before it."""
-        self.models.epoch = self.link.redis.get(f"{self.link.prefix}epoch") or b""
+        self.models.epoch = self.link.store.epoch()
 
     def _step(self, wait_ms: int) -> bool:
         may_learn = not self._learning and time.monotonic() >= self._learner.stands_back_until

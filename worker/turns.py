@@ -45,7 +45,9 @@ class Turns:
         self._taken = 0
         self._asked_to_learn = False
 
-    def take(self, wait_ms: int, *, holding: bool, may_learn: bool, learning_failed: bool) -> Turn | None:
+    def take(
+        self, wait_ms: int, *, holding: bool, may_learn: bool, learning_failed: bool
+    ) -> Turn | None:
         """Returns None while RQ's workers are suspended. `holding`: answers are on their way."""
         prefix, token = self._link.prefix, secrets.token_hex(8) if may_learn else ""
         self._taken += 1

@@ -52,7 +52,9 @@ def buffers(bags: Bags, table: Table) -> tuple[Scratch, Sums]:
 
 
 @compiled
-def add_up(bags: Bags, table: Arrays, formula: Formula, stamp: int, scratch: Scratch, sums: Sums) -> None:
+def add_up(
+    bags: Bags, table: Arrays, formula: Formula, stamp: int, scratch: Scratch, sums: Sums
+) -> None:
     """Sums stored weights, deriving those that are out of date.
 
     Cache misses bound it, so a first pass over each text only asks for the memory it will need.
@@ -151,7 +153,9 @@ def _scale_held_out(
 
 
 @inlined
-def _add_row(row: Any, labels: Array, weights: Array, first: int, amount: float, into: Array) -> None:
+def _add_row(
+    row: Any, labels: Array, weights: Array, first: int, amount: float, into: Array
+) -> None:
     """The row's weights begin at `first`."""
     if row["dense"]:
         for block in range(row["size"] // LANES):
@@ -159,7 +163,9 @@ def _add_row(row: Any, labels: Array, weights: Array, first: int, amount: float,
     else:
         factor = into.dtype.type(amount)
         for offset in range(row["size"]):
-            into[labels[np.uint64(row["start"] + offset)]] += factor * weights[np.uint64(first + offset)]
+            into[labels[np.uint64(row["start"] + offset)]] += (
+                factor * weights[np.uint64(first + offset)]
+            )
 
 
 @inlined

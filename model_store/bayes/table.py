@@ -70,7 +70,10 @@ class Table:
 
     def _allocate(self, rows: int, cells: int) -> None:
         # Probes are shortest in a sparse table, which a small model can afford.
-        slots = 1 << max(1023, min(4 * rows, _ROOMY_SLOTS - 1), int(1.2 * rows / _MAX_LOAD)).bit_length()
+        slots = (
+            1
+            << max(1023, min(4 * rows, _ROOMY_SLOTS - 1), int(1.2 * rows / _MAX_LOAD)).bit_length()
+        )
         cells += 4096 + 8 * self.width
         self._totals[:_WIDTH] = 0
         self.arrays = Arrays(
@@ -100,7 +103,9 @@ def label_at(row: Any, labels: Array, offset: int) -> np.uint64:
 def _put(cells: Array, rows: Array, labels: Array, counts: Array, totals: Array) -> int:
     """Returns how many cells it set before it ran out of room."""
     for done in range(len(cells)):
-        if totals[_ROWS] > _MAX_LOAD * len(rows) or totals[_USED] + 2 * totals[_WIDTH] > len(counts):
+        if totals[_ROWS] > _MAX_LOAD * len(rows) or totals[_USED] + 2 * totals[_WIDTH] > len(
+            counts
+        ):
             return done
         key, label, count = cells[done]["key"], cells[done]["label"], max(cells[done]["count"], 0)
         row = rows[find(rows, key)]

@@ -38,6 +38,10 @@ class Store:
     def counts_key(self, generation: Generation) -> str:
         return f"{self.prefix}counts:{generation.id}"
 
+    def epoch(self) -> bytes:
+        """The stamp of the last write to any model."""
+        return bytes(self.redis.get(f"{self.prefix}epoch") or b"")
+
     def names(self) -> list[str]:
         return sorted(name.decode() for name in self.redis.hkeys(f"{self.prefix}models"))
 

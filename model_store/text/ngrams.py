@@ -12,6 +12,7 @@ from bayesq.model_store.text.features import Occurrences, chain, feature, join
 
 MAX_TOKENS = 5000  # bounds what one text can cost Redis to learn
 SHORT_TEXT = 60  # up to this many words, spelling and position carry evidence too
+_PAIRED = 200  # words that give pairs; further in, pairs add more noise than evidence
 _STEM = 5  # a word's first letters stand in for its stem, in any language
 _SPELLED = 40  # letters of a word that give character 4-grams
 _LEADING = 4
@@ -99,7 +100,7 @@ def _words(words: Array, keys: Array, spans: Array, at: int) -> int:
         at = _emit(of, word["whole"], word, word, keys, spans, at)
         if word["stem"] != word["whole"]:
             at = _emit(of, word["stem"], word, word, keys, spans, at)
-        if index:
+        if index and (index < _PAIRED or word["unit"]):
             before = words[index - 1]
             of = family.UNIT_PAIR if word["unit"] and before["unit"] else family.WORD_PAIR
             at = _emit(of, join(before["stem"], word["stem"]), before, word, keys, spans, at)

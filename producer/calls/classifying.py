@@ -34,8 +34,9 @@ class Batches:
         self._queue = BULK if batch.full else self._queue
         self._ended = not batch.full
         texts, ids = batch.items, None
-        if texts and isinstance(texts[0], Mapping):
-            texts, ids = [item.get("text") for item in texts], column(texts, "id")
+        if set(map(type, texts)) != {str}:
+            items = [item if isinstance(item, Mapping) else {"text": item} for item in texts]
+            texts, ids = [item.get("text") for item in items], column(items, "id")
         if self._ids is not None:
             ids = list(islice(self._ids, len(texts) + self._ended))
             if len(ids) != len(texts):

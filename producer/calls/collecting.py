@@ -21,7 +21,7 @@ _ABANDONED_MS = 60_000  # an answer unacknowledged for this long goes to another
 
 def result(session: Session, model: str, id: str, timeout: float | None) -> Call[Result]:
     id = checked_id(id)
-    command = ("EVAL", _RESULT, 0, session.settings.prefix, model, id, msgspec.json.encode(id))
+    command = ("EVAL", _RESULT, 0, session.settings.prefix, model, id)
     vigil, pause = Vigil(session, session.timeout if timeout is None else timeout), 0.0005
     while (reply := (yield from session.send(command))[0])[0] != b"answered":
         try:

@@ -39,7 +39,9 @@ class Outbox:
         requests, dead = [parse_request(entry, fields) for entry, fields in entries], []
         if strikes >= MAX_STRIKES:
             [request] = requests
-            log.error("%d workers died on %s entry %s: setting it aside", strikes, queue, request.entry)
+            log.error(
+                "%d workers died on %s entry %s: setting it aside", strikes, queue, request.entry
+            )
             dead = set_aside.dead_texts(queue, request)
             request.fault, request.explain = Rejected(*fault_of("poison")), False
         self._held = _Batch(queue, requests, self._answerer.prepare(queue, requests, dead))

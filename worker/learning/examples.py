@@ -83,11 +83,14 @@ class Run:
         overflows = window and edit.state.examples + len(pieces) > window
         ledger = Ledger(edit, store.oldest(edit.state, 2 * len(pieces)) if overflows else [])
         write, outcomes, lessons = Write(self._model), list[str](), []
+        if forgets := [item.id for feedback, item in sound if feedback.forget]:
+            write.purge = self._index.entries(self._model, forgets)
         for feedback, item in pieces:
             if item.fault:
                 outcomes.append(item.fault)
             elif feedback.forget:
                 found = ledger.forget(item.id) | bool(seen.pop(item.id, None))
+                found |= item.id not in write.erase and self._was_set_aside(write, item.id)
                 outcomes.append("forgotten" if found else "not_found")
                 write.erase.append(item.id)
             elif not (text := item.text or _newer_text(edit, seen, item.id)):
@@ -103,12 +106,13 @@ class Run:
                     outcomes.append(error.code)
                 if outcomes[-1] in ("added", "replaced") and not feedback.mode:
                     lessons.append(Lesson(new, edit.stored(item.id)))
-        if write.erase:
-            write.purge = self._index.entries(self._model, write.erase)
         if head and lessons:
             with suppress(ModelError):  # damaged counts must not keep feedback out
                 edit.live = live_quality.hits(self._lease.models.replica(self._model), lessons)
         return edit, write, outcomes
+
+    def _was_set_aside(self, write: Write, id: str) -> bool:
+        return bool(write.purge and self._index.entries(self._model, [id]))
 
     @staticmethod
     def _version(head: Head | None, write: Write) -> int:
