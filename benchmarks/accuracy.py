@@ -66,7 +66,8 @@ def _thresholds(service, clinc):
     for name in "banking77", "clinc150":
         service.cli("model", "set", "--target-precision", 0.95, "--model", name)
         report = _evaluate(service, name)
-        figures = f"{100 * report['sure_precision']:.1f} right, of the {100 * (1 - report['unsure_rate']):.1f} answered"
+        right, answered = 100 * report["sure_precision"], 100 * (1 - report["unsure_rate"])
+        figures = f"{right:.1f} right, of the {answered:.1f} answered"
         row(f"{name} with `--target-precision 0.95`", figures)
 
 

@@ -10,6 +10,8 @@ MAX_LABELS = 10_000
 MAX_MODELS = 1_000
 DEFAULT_THRESHOLD = 0.55
 FAMILIES = 12  # of features; tuning fits nine factors to each
+# Held-out examples often have near twins in the model, so new texts go wrong more often.
+_NEW_TEXT_ERRORS = 1.6
 
 Prior = Literal["documents", "words"]
 Fraction = Annotated[float, Meta(ge=0, le=1)]
@@ -74,9 +76,11 @@ class Options(Struct, frozen=True, forbid_unknown_fields=True):
     def effective_threshold(self) -> float:
         if self.target_precision is None or not self.tuning or not self.tuning.cutoffs:
             return self.threshold
-        # A target that nothing meets leaves every answer unsure.
-        meeting = (c for c in self.tuning.cutoffs if c.precision >= self.target_precision)
-        return next((cutoff.threshold for cutoff in meeting), float("inf"))
+        best = max(cutoff.precision for cutoff in self.tuning.cutoffs)
+        if best < self.target_precision:
+            return float("inf")  # every answer is unsure
+        wanted = min(1 - (1 - self.target_precision) / _NEW_TEXT_ERRORS, best)
+        return next(each.threshold for each in self.tuning.cutoffs if each.precision >= wanted)
 
 
 class State(Struct):

@@ -56,6 +56,7 @@ class Classifier:
         self._masses = np.array([max(labels[index].mass, 1) for _, index in live], np.float64)
         self.examples = np.array([labels[index].examples for _, index in live], np.float64)
         self._prior = prior
+        self._smallness = -np.log(self.examples / self.examples.mean() if live else self.examples)
         scales = np.ones(self.table.width)
         if self.method == SMOOTHED and live:
             steps = np.rint(_STEPS_PER_OCTAVE * np.log2([*self._masses, self._masses.mean()]))
@@ -75,7 +76,9 @@ class Classifier:
 
     def score(self, bags: Bags) -> Scores:
         sums = self._sums(bags)
-        return Scores(self._evidence(sums, self._masses) + self._log_prior(0, 0), sums.evidence)
+        return Scores(
+            self._evidence(sums, self._masses) + self._log_prior(self._formula, 0, 0), sums.evidence
+        )
 
     def score_held_out(
         self, bags: Bags, columns: Array, own: Bags | None = None, mixture: Array | None = None
@@ -85,7 +88,7 @@ class Classifier:
         sums = self._held_out_sums(bags, formula, self._own(bags, columns, own))
         mine = np.arange(len(self.names)) == columns[:, None]
         mass = mine * (own or bags).masses()[:, None]
-        values = self._evidence(sums, self._masses - mass) + self._log_prior(mine, mass)
+        values = self._evidence(sums, self._masses - mass) + self._log_prior(formula, mine, mass)
         return Scores(values, sums.evidence)
 
     def score_features(self, bag: Bags) -> Array:
@@ -110,9 +113,9 @@ class Classifier:
         kernels.add_up_terms(
             bags, self.table.arrays, self._formula, own, np.empty(self.table.width), places, terms
         )
-        terms = terms.reshape(*chosen.shape, -1)
-        terms *= _inverse_length(sums)[:, None, None]
-        return terms
+        terms *= _inverse_length(sums).reshape(-1, 1, 1, 1, 1)
+        terms[:, :, *weights.HEAD_START] = self._smallness[chosen]
+        return terms.reshape(*chosen.shape, -1)
 
     def probabilities(self, values: Array) -> Array:
         if not self.names:
@@ -163,9 +166,14 @@ class Classifier:
             values -= sums.known[:, None] * np.log(np.maximum(masses + self.table.vocabulary, 1))
         return values
 
-    def _log_prior(self, less_examples: Array | int, less_mass: Array | int) -> Array | float:
-        if self.method != ADD_ONE:
+    def _log_prior(
+        self, formula: Formula, less_examples: Array | int, less_mass: Array | int
+    ) -> Array | float:
+        if self.method == VOTE:
             return 0.0
+        if self.method == SMOOTHED:
+            head_starts: Array = formula.mixture[weights.HEAD_START] * self._smallness
+            return head_starts.astype(np.float32)
         by_words = self._prior == "words"
         sizes = self._masses - less_mass if by_words else self.examples - less_examples
         logs: Array = np.log(np.maximum(sizes, 1e-300))

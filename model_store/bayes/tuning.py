@@ -4,6 +4,7 @@ The fits are generators that yield between slices of work, so that a worker can 
 """
 
 from collections.abc import Generator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,20 +17,37 @@ RIVALS = 11  # labels that an example's own is compared with
 # Pulls towards the untuned model; a few dozen examples outweigh it.
 _MIXTURE_PENALTY, _SCALE_PENALTY = 2.0, 10.0
 _MIN_SCALE = 0.2
+_SMALLEST_SHARE, _HEAVIEST = 0.4, 16  # the cap keeps a stray label from steering the fit
 _THRESHOLDS = sorted({*(step / 100 for step in range(100)), 0.995, 0.998, 0.999, 0.9999})
 
 
-def fit_mixture(terms: Sequence[Array]) -> Generator[None, None, Array]:
-    """`terms` are pages of (example, label, term) scores, the right label first."""
+class Page(NamedTuple):
+    values: Array  # by example, then by label with the right one first
+    weights: Array  # of the examples
+
+
+def importance(label_sizes: Array) -> Array:
+    """The weight of each label's examples.
+
+    Plain accuracy is best served by never predicting a rare label, so a label counts for at
+    least a share of the average one.
+    """
+    weights: Array = np.clip(_SMALLEST_SHARE * label_sizes.mean() / label_sizes, 1, _HEAVIEST)
+    return weights.astype(np.float32)
+
+
+def fit_mixture(terms: Sequence[Page]) -> Generator[None, None, Array]:
+    """Each score is split into the mixture's terms."""
     untuned = untuned_mixture().ravel()
-    scale = yield from fit_scale([page @ untuned.astype(np.float32) for page in terms])
+    scale = yield from fit_scale([page.values @ untuned.astype(np.float32) for page in terms])
     mixture = yield from _fit(terms, scale * untuned, _MIXTURE_PENALTY)
     return mixture.reshape(MIXTURE_SHAPE)
 
 
 def fit_scale(scores: Sequence[Array]) -> Generator[None, None, float]:
-    """`scores` are pages of (example, label) scores, the right label first."""
-    scale = yield from _fit([page[:, :, None] for page in scores], np.ones(1), _SCALE_PENALTY)
+    """`scores` are pages by example and label, the right label first."""
+    pages = [Page(page[:, :, None], np.ones(len(page), np.float32)) for page in scores]
+    scale = yield from _fit(pages, np.ones(1), _SCALE_PENALTY)
     return max(float(scale[0]), _MIN_SCALE)
 
 
@@ -42,7 +60,7 @@ def cutoffs(verdicts: Verdicts, right: Array) -> list[Cutoff]:
     return found
 
 
-def _fit(pages: Sequence[Array], start: Array, penalty: float) -> Generator[None, None, Array]:
+def _fit(pages: Sequence[Page], start: Array, penalty: float) -> Generator[None, None, Array]:
     """Minimises log loss by Newton's method.
 
     Factors stay at or above zero, so more examples of a word never count against their label.
@@ -55,7 +73,7 @@ def _fit(pages: Sequence[Array], start: Array, penalty: float) -> Generator[None
         loss = 0.5 * penalty * float(np.square(trial - start).sum())
         gradient, hessian = penalty * (trial - start), penalty * np.eye(len(start))
         for page in pages:
-            page_loss, page_gradient, page_hessian = _derivatives(page, trial)
+            page_loss, page_gradient, page_hessian = _derivatives(*page, trial)
             loss, gradient, hessian = (
                 loss + page_loss,
                 gradient + page_gradient,
@@ -74,12 +92,16 @@ def _fit(pages: Sequence[Array], start: Array, penalty: float) -> Generator[None
     return best
 
 
-def _derivatives(terms: Array, factors: Array) -> tuple[float, Array, Array]:
+def _derivatives(terms: Array, weights: Array, factors: Array) -> tuple[float, Array, Array]:
     scores = terms @ factors.astype(np.float32)
     scores -= scores.max(1)[:, None]
     shares = np.exp(scores)
     totals = shares.sum(1)
     shares /= totals[:, None]
     centred = terms - shares[:, None, :] @ terms
-    spread = (centred * np.sqrt(shares)[:, :, None]).reshape(-1, len(factors))
-    return float((np.log(totals) - scores[:, 0]).sum()), -centred[:, 0].sum(0), spread.T @ spread
+    spread = (centred * np.sqrt(shares * weights[:, None])[:, :, None]).reshape(-1, len(factors))
+    return (
+        float(weights @ (np.log(totals) - scores[:, 0])),
+        -weights @ centred[:, 0],
+        spread.T @ spread,
+    )

@@ -14,6 +14,9 @@ SMOOTHED, ADD_ONE, VOTE = range(3)
 # The default weight is a mixture over three smoothings and three powers of purity.
 SMOOTHINGS = (0.01, 0.1, 1.0)
 MIXTURE_SHAPE = (FAMILIES, 3, len(SMOOTHINGS))
+# No feature is of family 0, so its first factor is free for the head start that a small label
+# gets: it has seen few words, and would lose to a large one on coverage alone.
+HEAD_START = (0, 0, 0)
 UNSEEN_PURITY = 0.5  # unseen features lengthen a query, which lowers its confidence
 BALANCE = 0.8  # how far labels of different sizes are scaled towards the mean size
 
@@ -35,7 +38,8 @@ class Own(NamedTuple):
 
 def untuned_mixture() -> Array:
     mixture = np.zeros(MIXTURE_SHAPE)
-    mixture[:, 1, 1] = 1.5
+    mixture[1:, 1, 1] = 1.5
+    mixture[HEAD_START] = 0.3
     mixture[[features.LENGTH, features.PUNCTUATION], 1, 1] = 0.75
     return mixture
 

@@ -52,7 +52,11 @@ def tune(store: Store, current: Callable[[], Replica]) -> Generator[None, None, 
         terms = []
         for part in _slices(store, current, ids):
             page = part.classifier.mixture_terms(part.bags, part.columns, tuning.RIVALS)
-            terms.append(page[_have_company(part)])
+            weights, fair = (
+                tuning.importance(part.classifier.examples)[part.columns],
+                _have_company(part),
+            )
+            terms.append(tuning.Page(page[fair], weights[fair]))
             yield
         mixture = yield from tuning.fit_mixture(terms)
         del terms
