@@ -32,8 +32,9 @@ def explain(
     for key, (start, end) in zip(found.keys.tolist(), found.spans.tolist(), strict=True):
         if key >> 60 == LENGTH:  # no word is behind it
             continue
+        # A feature of two words gives half to each, and none to punctuation between them.
         first = exact.get((start, end), bisect_right(ends, start))
-        last = first + 1 if (start, end) in exact else bisect_left(starts, end)
-        if last > first:
-            scores[first:last] += by_feature[key] / repeats[key] / (last - first)
+        last = exact.get((start, end), bisect_left(starts, end) - 1)
+        for word in (first, last) if first <= last else ():
+            scores[word] += by_feature[key] / repeats[key] / 2
     return WordScores(words, scores)

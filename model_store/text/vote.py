@@ -1,45 +1,69 @@
 """The `vote` analyzer: every dictionary word that jieba's full mode finds."""
 
 import re
+import unicodedata
 import warnings
+from collections.abc import Iterator
 from functools import cache
 
 from bayesq.model_store.recipe import Recipe
 from bayesq.model_store.text.analyzer import Span
 from bayesq.model_store.text.tokens import TokenAnalyzer
+from bayesq.model_store.text.words import HAN, LETTER
 
 with warnings.catch_warnings(action="ignore"):  # jieba's old escapes and pkg_resources
     import jieba
+
+_RUNS = re.compile(rf"(?:[{HAN}]|{LETTER}|(?<=[A-Za-z])(?:['’](?=[A-Za-z])|[+#]+(?![A-Za-z])))+")
+_HAS_HAN = re.compile(f"[{HAN}]")
 
 
 class VoteAnalyzer(TokenAnalyzer):
     def __init__(self, recipe: Recipe) -> None:
         super().__init__(recipe, "chinese", "english")
+        self.stop_words = set(map(_token, self.stop_words))
         # Filled by hand, since `initialize` would unmarshal a cache from the shared temp folder.
         self._tokenizer = jieba.Tokenizer()
         frequencies, self._tokenizer.total = _dictionary()
-        self._tokenizer.FREQ = dict(frequencies) if recipe.dictionary else frequencies
+        # A stop word that jieba does not know would get through as its characters.
+        unknown = [
+            (w, 1) for w in recipe.stop_words if _HAS_HAN.search(w) and not frequencies.get(w)
+        ]
+        added = [*unknown, *recipe.dictionary]
+        self._tokenizer.FREQ = dict(frequencies) if added else frequencies
         self._tokenizer.initialized = True
-        for word, frequency in recipe.dictionary:
-            self._tokenizer.add_word(word, frequency)
+        for word, frequency in added:
+            for spelling in word, word.lower(), word.upper():
+                self._tokenizer.add_word(spelling, 1 if frequency is None else frequency)
 
     def tokens(self, text: str) -> list[str]:
-        words = (word.strip().lower() for word in self._tokenizer.cut(text, cut_all=True))
-        return [w for w in words if w not in self.stop_words and any(map(str.isalnum, w))]
+        return [token for token, _ in self._located(text)]
 
     def spans(self, text: str, tokens: list[str]) -> list[Span]:
-        # Words overlap in full mode, but they come in the order of their starts.
-        spans: list[Span] = []
+        return [span for _, span in self._located(text)][: len(tokens)]
+
+    def _located(self, text: str) -> Iterator[tuple[str, Span]]:
+        for run in _RUNS.finditer(text):
+            for word, start, end in self._words(run[0]):
+                token = _token(word)
+                if token not in self.stop_words and any(map(str.isalnum, token)):
+                    yield token, (run.start() + start, run.start() + end)
+
+    def _words(self, run: str) -> Iterator[tuple[str, int, int]]:
+        if not _HAS_HAN.search(run):  # jieba would cut it at each accent
+            yield run, 0, len(run)
+            return
         start = end = 0
-        for token in tokens:
-            pattern = re.compile(re.escape(token), re.IGNORECASE)
-            found = pattern.search(text, start)
-            if found and found.start() == start and found.end() <= end:
-                found = pattern.search(text, start + 1)
-            if found:
-                start, end = found.span()
-            spans.append(found.span() if found else (0, 0))
-        return spans
+        for word in filter(None, self._tokenizer.cut(run, cut_all=True)):
+            # Words overlap in full mode. They come by their starts, and then by their lengths.
+            start = run.find(word, start + (start + len(word) <= end))
+            start = start if start >= 0 else max(run.find(word), 0)
+            end = start + len(word)
+            yield word, start, end
+
+
+def _token(word: str) -> str:
+    return unicodedata.normalize("NFKC", word).lower().replace("’", "'")
 
 
 @cache

@@ -92,7 +92,7 @@ def test_results_sees_submissions_and_raw_entries_but_not_classify(service, eith
     list(either.classify_many(["refund"], ids=["classified too"]))
     service.redis.xadd(service.prefix + "inbox", {"model": either.model, "id": "raw", "text": "a"})
     service.drain()
-    seen = [each for each in either.results(either.model, timeout=0.05)]
+    seen = list(either.results(either.model, timeout=0.05))
     assert [each.id for each in seen if each.model == either.model] == ["submitted", "raw"]
 
 
