@@ -87,10 +87,10 @@ def add_up(
         squares, known, families = 0.0, 0, 0
         for at in range(first, end):
             row, amount = rows[slots[at - first]], bags.amounts[at]
-            live = min(np.int64(row["live"]), 1)
+            live = int(row["live"] > 0)
             squares += amount * amount * (UNSEEN_PURITY + row["extra_purity"])
             known += amount * live
-            families |= int(live << family_of(row["key"]))
+            families |= live << family_of(row["key"])
             _add_row(row, labels, weights, row["start"], amount, into)
         _finish(sums, text, squares, known, families)
 
