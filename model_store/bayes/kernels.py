@@ -9,7 +9,7 @@ from bayesq.model_store.bayes.weights import (
     UNSEEN_PURITY,
     Formula,
     Own,
-    curves,
+    curve,
     gates,
     scale_row,
     weigh_row,
@@ -138,10 +138,10 @@ def add_up_terms(
                 place = places[text, label_at(row, table.labels, offset)]
                 if place >= 0 and scaled[offset]:
                     into = terms[text, place, family_of(row["key"])]
-                    shapes = curves(scaled[offset])
-                    for i, gate in enumerate(gates(purity)):
-                        for j, curve in enumerate(shapes):
-                            into[i, j] += bags.amounts[at] * gate * curve
+                    for which in range(into.shape[1]):
+                        term = bags.amounts[at] * curve(which, scaled[offset])
+                        for power, gate in enumerate(gates(purity)):
+                            into[power, which] += gate * term
 
 
 @inlined

@@ -3,7 +3,8 @@
 The fits are generators that yield between slices of work, so that a worker can keep answering.
 """
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ RIVALS = 11  # labels that an example's own is compared with
 # Pulls towards the untuned model; a few dozen examples outweigh it.
 _MIXTURE_PENALTY, _SCALE_PENALTY = 2.0, 10.0
 _MIN_SCALE = 0.2
+_SLICE = 400  # examples
 _SMALLEST_SHARE, _HEAVIEST = 0.4, 16  # the cap keeps a stray label from steering the fit
 _THRESHOLDS = sorted({*(step / 100 for step in range(100)), 0.995, 0.998, 0.999, 0.9999})
 
@@ -72,7 +74,7 @@ def _fit(pages: Sequence[Page], start: Array, penalty: float) -> Generator[None,
     for _ in range(20):
         loss = 0.5 * penalty * float(np.square(trial - start).sum())
         gradient, hessian = penalty * (trial - start), penalty * np.eye(len(start))
-        for page in pages:
+        for page in _joined(pages):
             page_loss, page_gradient, page_hessian = _derivatives(*page, trial)
             loss, gradient, hessian = (
                 loss + page_loss,
@@ -90,6 +92,15 @@ def _fit(pages: Sequence[Page], start: Array, penalty: float) -> Generator[None,
         root = np.linalg.cholesky(hessian + 1e-6 * hessian.max() * np.eye(len(start))).T
         trial = nnls(root, root @ best - np.linalg.solve(root.T, gradient), maxiter=10_000)[0]
     return best
+
+
+def _joined(pages: Sequence[Page]) -> Iterator[Page]:
+    """Long texts come a few to a page, which is too small a slice to be worth a pause."""
+    step = max(1, _SLICE * len(pages) // max(sum(len(page.weights) for page in pages), 1))
+    for _, grouped in groupby(pages, lambda page: page.values.shape[1]):  # labels may have come
+        alike = list(grouped)
+        for start in range(0, len(alike), step):
+            yield Page(*map(np.concatenate, zip(*alike[start : start + step], strict=True)))
 
 
 def _derivatives(terms: Array, weights: Array, factors: Array) -> tuple[float, Array, Array]:

@@ -13,6 +13,7 @@ SMOOTHED, ADD_ONE, VOTE = range(3)
 
 # The default weight is a mixture over three smoothings and three powers of purity.
 SMOOTHINGS = (0.01, 0.1, 1.0)
+_CURVE_SIZES = (0.5, 1.0, 2.0)  # bring the three to one size, so that one penalty suits all
 MIXTURE_SHAPE = (FAMILIES, 3, len(SMOOTHINGS))
 # No feature is of family 0, so its first factor is free for the head start that a small label
 # gets: it has seen few words, and would lose to a large one on coverage alone.
@@ -77,13 +78,8 @@ def gates(purity: float) -> tuple[float, float, float]:
 
 
 @inlined
-def curves(count: float) -> tuple[float, float, float]:
-    # The factors bring the three to a similar size, so that one penalty suits all in tuning.
-    return (
-        0.5 * np.log(1 + count / SMOOTHINGS[0]),
-        np.log(1 + count / SMOOTHINGS[1]),
-        2 * np.log(1 + count / SMOOTHINGS[2]),
-    )
+def curve(which: int, count: float) -> float:
+    return float(_CURVE_SIZES[which] * np.log(1 + count / SMOOTHINGS[which]))
 
 
 @inlined
@@ -92,17 +88,19 @@ def weigh_row(
 ) -> None:
     mixture = formula.mixture[features.family_of(row["key"])]
     a, b, c = gates(purity)
-    light = a * mixture[0, 0] + b * mixture[1, 0] + c * mixture[2, 0]
-    medium = a * mixture[0, 1] + b * mixture[1, 1] + c * mixture[2, 1]
-    heavy = a * mixture[0, 2] + b * mixture[1, 2] + c * mixture[2, 2]
+    factors = (
+        a * mixture[0, 0] + b * mixture[1, 0] + c * mixture[2, 0],
+        a * mixture[0, 1] + b * mixture[1, 1] + c * mixture[2, 1],
+        a * mixture[0, 2] + b * mixture[1, 2] + c * mixture[2, 2],
+    )
     for offset in range(row["size"]):
-        count = scaled[offset]
-        if count == 0:
-            weights[offset] = 0
-        elif formula.method == ADD_ONE:
-            weights[offset] = np.log1p(count)
-        elif formula.method == VOTE:
-            weights[offset] = count / total
-        else:
-            x, y, z = curves(count)
-            weights[offset] = light * x + medium * y + heavy * z
+        count, weight = scaled[offset], 0.0
+        if count and formula.method == ADD_ONE:
+            weight = np.log1p(count)
+        elif count and formula.method == VOTE:
+            weight = count / total
+        elif count:
+            for which, factor in enumerate(factors):
+                if factor:
+                    weight += factor * curve(which, count)
+        weights[offset] = weight
