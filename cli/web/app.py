@@ -25,6 +25,7 @@ _PLOTLY = str(files("plotly") / "package_data" / "plotly.min.js")
 _PUBLIC = ("page", "static", "plotly", "healthz")  # without the token, these tell nothing
 _ANSWER_SECONDS = 15
 # Plotly adds an empty <style>, and fills it through the CSSOM. This is the empty text's hash.
+# Its other <style> is for maps, and stays blocked.
 _EMPTY_STYLE = "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"
 _HEADERS = {
     "Content-Security-Policy": (
