@@ -25,7 +25,12 @@ _ON_BAD_URL = (
 def open_pool(settings: Settings, library: ModuleType = redis) -> Any:
     """A pool of `redis` or `redis.asyncio` that never retries: callers know what is safe."""
     url = settings.redis_url or f"unix://{quote(str(settings.socket))}"
-    defaults = {"socket_timeout": 10, "socket_connect_timeout": 3, "max_connections": 10_000}
+    defaults = {
+        "password": settings.redis_password if settings.redis_url else None,
+        "socket_timeout": 10,
+        "socket_connect_timeout": 3,
+        "max_connections": 10_000,
+    }
     # Replies are read raw, so their shapes must not depend on the URL.
     fixed = {"protocol": 2, "decode_responses": False, "retry": None, "retry_on_timeout": False}
     try:

@@ -18,6 +18,7 @@ _MAX_SOCKET_PATH = 100
 
 class Settings(Struct, frozen=True):
     redis_url: str | None = None
+    redis_password: str | None = None  # for a URL that has none; it needs no percent-encoding
     namespace: str = "bayesq"
     data_dir: str | None = None
     local_maxmemory: Positive | None = None
@@ -39,7 +40,7 @@ class Settings(Struct, frozen=True):
             )
 
     def __repr__(self) -> str:
-        """Leaves out the URL, which may hold a password."""
+        """Leaves out the password, and the URL that may hold one."""
         return f"<Settings of namespace {self.namespace}>"
 
     @classmethod
