@@ -50,7 +50,8 @@ def parse_feedback(entry: str, fields: Fields) -> Feedback:
         else:
             _read_examples(feedback, fields)
     except Rejected as fault:
-        feedback.fault, feedback.many, feedback.items = fault, False, []
+        feedback.refuse(fault)
+        feedback.many, feedback.items = False, []
     return feedback
 
 

@@ -29,6 +29,10 @@ class Envelope(Struct, gc=False):
     many: bool = False
     fault: Rejected | None = None  # what is wrong with the entry as a whole
 
+    def refuse(self, fault: Rejected) -> None:
+        # A caught exception's traceback leads back here, and the collector skips these structs.
+        self.fault = Rejected(*fault.args)
+
     def open(self, fields: Fields) -> None:
         """Reads the shared fields, `reply_to` first so that a refusal can find its way back."""
         if b"reply_to" in fields:

@@ -102,5 +102,6 @@ def _refuse(request: Request, fields: Fields, fault: Rejected) -> None:
     with suppress(Rejected, KeyError):
         ids, request.many = decode_array(fields, "ids") or ids, True
     request.ids = [as_key(id) or "" for id in ids]
-    request.texts, request.faults, request.fault = [""] * len(ids), None, fault
+    request.texts, request.faults = [""] * len(ids), None
+    request.refuse(fault)
     request.explain = False
