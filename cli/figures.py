@@ -21,13 +21,18 @@ def tuning_figures(head: Head) -> dict[str, Any]:
 
 
 def describe_tuning(head: Head) -> str:
-    figures = tuning_figures(head)
-    if figures["loo_accuracy"] is None:
-        return "It is not tuned yet: that takes two labels, and `bayesq model tune` or 20 examples."
+    figures, tuning = tuning_figures(head), head.options.tuning
+    sizes = list(head.state.generation.sizes().values())
+    if len(sizes) < 2:
+        return "Every answer is unsure until it has two labels."
+    if max(sizes) == 1:
+        return "Its accuracy cannot be measured until labels have more than one example."
+    if not tuning or tuning.accuracy is None:
+        return "It is not tuned yet: workers do that from 20 examples, `bayesq model tune` at once."
+    earlier = f" when it had {tuning.examples:,} examples" * (tuning.examples != sum(sizes))
     precision = figures["loo_precision"]
     return (
-        f"Leave-one-out accuracy {figures['loo_accuracy']:.1%}. At confidence "
-        f"{figures['threshold']:g}, "
-        f"{figures['unsure_rate']:.1%} of texts are unsure and {figures['answered']:.1%} answered"
-        + ("." if precision is None else f", {precision:.1%} of those rightly.")
+        f"Leave-one-out accuracy {tuning.accuracy:.1%}{earlier}. "
+        f"At confidence {figures['threshold']:g}, {figures['unsure_rate']:.1%} of texts are unsure"
+        + ("." if precision is None else f", and {precision:.1%} of the other answers are right.")
     )

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import click
@@ -49,6 +50,13 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
+        except click.exceptions.NoArgsIsHelpError:
+            raise
+        except click.UsageError as error:
+            from bayesq.cli.terminal import safe
+
+            # It may hold a user's text, as an argument too many.
+            raise click.UsageError(safe(error.format_message()), error.ctx) from None
         except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
             raise
         except Exception as error:
@@ -87,6 +95,7 @@ def bayesq() -> None:
 
 
 def main() -> None:
+    sys.stdin = sys.stdin or Path(os.devnull).open()  # noqa: SIM115 (a closed one reads as empty)
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

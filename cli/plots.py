@@ -2,6 +2,7 @@
 
 import warnings
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -13,6 +14,8 @@ from bayesq.cli.terminal import safe, tell
 from bayesq.model_store.evaluation import BINS, Report
 
 _MOST_LABELS = 40
+_ENOUGH_TEXTS = 10
+_HOLLOW: dict[str, Any] = {"label": f"of under {_ENOUGH_TEXTS} texts", "ls": "", "mfc": "white"}
 
 
 def draw(report: Report, path: Path) -> None:
@@ -41,7 +44,7 @@ def draw(report: Report, path: Path) -> None:
         matrix, reliability = figure.subplots(1, 2, width_ratios=[side, 4.5])
         _confusion_matrix(matrix, report, labels, names)
         _reliability_diagram(reliability, report)
-        figure.savefig(path, dpi=120)
+        figure.savefig(path, dpi=120, bbox_inches="tight")
 
 
 def _confusion_matrix(axes: Axes, report: Report, labels: list[str], names: list[str]) -> None:
@@ -86,13 +89,12 @@ def _reliability_diagram(axes: Axes, report: Report) -> None:
         label="share of texts",
     )
     axes.plot([0, 1], [0, 1], "--", color="0.5", label="ideal")
-    axes.plot(
-        [each.confidence for each in filled],
-        [each.accuracy for each in filled],
-        "o-",
-        label="accuracy",
-        clip_on=False,
-    )
+    # A bin of a few texts says little, so it stays off the line.
+    for enough, style in (True, {"label": "accuracy"}), (False, _HOLLOW):
+        bins = [each for each in filled if (each.count >= _ENOUGH_TEXTS) == enough]
+        points = [each.confidence for each in bins], [each.accuracy for each in bins]
+        if bins:
+            axes.plot(*points, color="C0", marker="o", clip_on=False, **style)
     axes.set(
         xlim=(0, 1),
         ylim=(0, 1),
@@ -100,7 +102,7 @@ def _reliability_diagram(axes: Axes, report: Report) -> None:
         xlabel="confidence",
         title=f"Calibration error {report.ece:.3f}",
     )
-    axes.legend(loc="upper left", frameon=False)
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.12), ncols=2, frameon=False)
 
 
 def _fonts_for(text: str) -> tuple[list[str], set[str]]:

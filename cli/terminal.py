@@ -41,7 +41,7 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Numbers go to the right; a float is a share."""
     values = list(rows)
     numeric = [isinstance(value, int | float) for value in (values[0] if values else header)]
-    lines = [list(header)] if any(header) else []
+    lines = [list(map(safe, header))] if any(header) else []
     lines += [[_cell(value) for value in row] for row in values]
     widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
     for line in lines:
@@ -69,11 +69,17 @@ def progress(doing: str) -> Iterator[Callable[[float], None]]:
 def failure_message(error: Exception) -> str:
     if isinstance(error, BayesqError | ModelError):
         return safe(error)
+    if isinstance(error, UnicodeEncodeError):  # bad bytes in arguments arrive as surrogates
+        return "an argument is not valid UTF-8"
     if isinstance(error, OSError):
         return safe(
             f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error
         )
     return f"an unexpected {type(error).__name__}; set BAYESQ_DEBUG=1 to see where"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def in_bytes(size: float) -> str:
@@ -93,4 +99,5 @@ def _cell(value: object) -> str:
 
 
 def _width(text: str) -> int:
-    return sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in text)
+    visible = (char for char in text if unicodedata.category(char) not in ("Mn", "Me", "Cf"))
+    return sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in visible)

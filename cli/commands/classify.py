@@ -54,9 +54,11 @@ def classify(
 
     Prints a line for each text, in order: its label, confidence and status.
     """
-    as_file = path or output or reading != ReadOptions()
+    as_file = path is not None or output is not None or reading != ReadOptions()
     if texts and as_file:
         raise click.UsageError("TEXT does not go with --file, --output or the options for files")
+    if "" in (path, output):  # as from a variable that is not set
+        raise click.UsageError("--file and --output each take a path")
     if as_file:
         with open_source(path or "-", reading, labelled=False) as source, session(model) as current:
             statuses = _classify_file(current, source, output, top, as_json)
@@ -67,7 +69,7 @@ def classify(
             for burst in [iter(texts)] if texts else stdin.bursts():
                 _print(client.classify_many(burst, top=top), statuses, as_json)
     if statuses["error"] == statuses.total() > 0:
-        raise BayesqError("no text could be classified")
+        raise BayesqError("no text could be classified: each answer has the cause")
     if output or statuses["error"]:
         tell(", ".join(f"{statuses[name]:,} {name}" for name in ("ok", "unsure", "error")))
 

@@ -42,6 +42,10 @@ def evaluate(
     """
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise click.UsageError("--plot takes a file that ends in .png, .svg or .pdf")
+    if plot and not plot.parent.is_dir():
+        raise click.UsageError(f"--plot: there is no folder {plot.parent}")
+    if path == "" or (not path and reading != ReadOptions()):
+        raise click.UsageError("give the PATH of the file to score")
     if path:
         with open_source(path, reading, labelled=True) as source, session(model) as current:
             report, extras = _on_file(current, source)
@@ -149,17 +153,21 @@ def _show(report: Report, suspects: list[dict[str, Any]]) -> None:
         )
     if suspects:
         show()
-        header = ["most likely mislabelled: id", "label", "looks like", "confidence", "text"]
-        show_table(
-            header, [(*list(each.values())[:4], safe(each["text"], 60)) for each in suspects]
-        )
+        rows = [
+            (
+                safe(each["text"], 60),
+                each["label"],
+                each["predicted"],
+                each["confidence"],
+                each["id"],
+            )
+            for each in suspects
+        ]
+        show_table(["most likely mislabelled", "label", "looks like", "confidence", "id"], rows)
     show()
     show(
-        f"{report.examples:,} texts: accuracy {report.accuracy:.1%}, macro F1 "
-        f"{report.macro_f1:.1%}, "
-        f"calibration error {report.ece:.3f}"
+        f"{report.examples:,} texts: accuracy {report.accuracy:.1%}, "
+        f"macro F1 {report.macro_f1:.1%}, calibration error {report.ece:.3f}"
     )
-    show(
-        f"{report.unsure_rate:.1%} unsure; {report.sure_precision:.1%} of the other answers are "
-        "right"
-    )
+    others = f"; {report.sure_precision:.1%} of the other answers are right"
+    show(f"{report.unsure_rate:.1%} unsure{others * (report.unsure_rate < 1)}")

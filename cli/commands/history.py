@@ -12,7 +12,7 @@ import click
 from bayesq.cli.main import server_options
 from bayesq.cli.options import Command, json_option, model_option
 from bayesq.cli.session import session
-from bayesq.cli.terminal import safe, show, show_json
+from bayesq.cli.terminal import counted, safe, show, show_json
 from bayesq.model_store.examples import Selection, Version, reverted
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
@@ -120,8 +120,8 @@ def revert(dry_run: bool, model: str, as_json: bool, **selected: Any) -> None:
     else:
         verbs = ("Would restore", "remove") if dry_run else ("Restored", "removed")
         show(
-            f"{verbs[0]} an earlier version of {counts['restored']:,} examples, and {verbs[1]} "
-            f"{counts['removed']:,}."
+            f"{verbs[0]} an earlier version of {counted(counts['restored'], 'example')}, "
+            f"and {verbs[1]} {counts['removed']:,}."
         )
 
 

@@ -14,8 +14,6 @@ from bayesq.cli.terminal import progress, safe, show, show_json, show_table
 from bayesq.model_store.storage import audit
 from bayesq.producer import BayesqError, Rejected
 
-_file_argument = click.argument("path", type=click.Path(dir_okay=False, path_type=Path))
-
 
 @click.group()
 def model() -> None:
@@ -104,9 +102,8 @@ def show_model(model: str, as_json: bool) -> None:
     if live:
         show(
             f"Live accuracy: the model already had {live['']:.1%} of its last {len(hits['']):,} "
-            "pieces of "
-            "feedback right. Feedback leans toward mistakes, so this understates accuracy on all "
-            "traffic."
+            "pieces of feedback right. Feedback leans toward mistakes, so this understates "
+            "accuracy on all traffic."
         )
 
 
@@ -122,7 +119,7 @@ def tune_model(model: str, as_json: bool) -> None:
 
 
 @model.command("export")
-@_file_argument
+@click.argument("path", type=click.Path(dir_okay=False, path_type=Path))
 @model_option
 @json_option
 @server_options
@@ -143,7 +140,7 @@ def export_model(path: Path, model: str, as_json: bool) -> None:
 
 
 @model.command("import")
-@_file_argument
+@click.argument("path", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @yes_option
 @model_option
 @json_option

@@ -3,14 +3,15 @@
 from typing import Any, get_args
 
 import click
+from msgspec.structs import replace
 
 from bayesq.cli.figures import describe_tuning, tuning_figures
 from bayesq.cli.main import server_options
-from bayesq.cli.options import json_option, model_option
+from bayesq.cli.options import confirm, json_option, model_option, yes_option
 from bayesq.cli.session import Session, session
-from bayesq.cli.terminal import show, show_json, tell
+from bayesq.cli.terminal import counted, show, show_json, tell
 from bayesq.model_store.recipe import PRESETS
-from bayesq.model_store.records import Prior
+from bayesq.model_store.records import Head, Prior
 from bayesq.producer import BayesqError
 from bayesq.producer.files import word_lists
 
@@ -67,6 +68,7 @@ _SHARE = click.FloatRange(0, 1)
     metavar="LABEL TEXT",
     help='Return TEXT with this label; "" for none.',
 )
+@yes_option
 @model_option
 @json_option
 @server_options
@@ -75,6 +77,7 @@ def set_model(
     merge: Pairs,
     lock_labels: bool | None,
     reply: Pairs,
+    yes: bool,
     model: str,
     as_json: bool,
     **given: Any,
@@ -86,13 +89,17 @@ def set_model(
             "give at least one setting; `bayesq model show` lists the current ones"
         )
     with session(model) as current:
-        client, is_new = current.served(), not current.link.store.find(model)
+        before = current.link.store.find(model)
+        if before and 0 < (given["window"] or 0) < before.state.examples:
+            surplus = counted(before.state.examples - given["window"], "example")
+            confirm(f"That window drops the oldest {surplus} for good. Set it?", yes)
+        client = current.served()
         for old, new in rename:
             _relabel(current, old, new, merging=False)
         for old, new in merge:
             _relabel(current, old, new, merging=True)
         if given["target_precision"] is not None:
-            if recipe:
+            if recipe or not before:
                 client.operate("set", recipe=recipe)
             _check_reachable(current, given["target_precision"])
         replies = {label.strip(): text for label, text in reply}
@@ -100,10 +107,9 @@ def set_model(
             "set", options=options, recipe=recipe, replies=replies, lock_labels=lock_labels
         )
         head = current.wait_until_tuned() if recipe or merge else current.head()
-    if is_new:
-        tell(f"Created model {model}")
     if dropped:
-        tell(f"Dropped the {dropped:,} examples outside the window")
+        tell(f"Dropped {counted(dropped, 'example')} outside the window")
+    _warn_if_unused(head, given)
     if unknown := replies.keys() - head.state.generation.sizes().keys():
         tell(f"Warning: the model has no label {', '.join(sorted(unknown))} yet")
     if as_json:
@@ -111,7 +117,15 @@ def set_model(
             {"version": head.state.version, "examples": head.state.examples} | tuning_figures(head)
         )
     else:
-        show(f"Updated model {model}. {describe_tuning(head)}")
+        show(f"{'Updated' if before else 'Created'} model {model}. {describe_tuning(head)}")
+
+
+def _warn_if_unused(head: Head, given: dict[str, Any]) -> None:
+    classic = head.state.generation.preset == "classic"
+    if classic and given["dictionary"]:
+        tell("Warning: the classic preset does not segment Chinese, so it uses no dictionary")
+    if given["prior"] and not classic:
+        tell("Warning: only the classic preset has a prior")
 
 
 def _options(given: dict[str, Any]) -> dict[str, Any]:
@@ -150,15 +164,17 @@ def _relabel(current: Session, old: str, new: str, *, merging: bool) -> None:
             else "does not exist: use --rename"
         )
         raise BayesqError(f"the label {new!r} {advice}")
-    tell(
-        f"Moved {current.client.operate('rename', old=old, new=new):,} examples from {old} to {new}"
-    )
+    moved = current.client.operate("rename", old=old, new=new)
+    tell(f"Moved {counted(moved, 'example')} from {old} to {new}")
 
 
 def _check_reachable(current: Session, target: float) -> None:
-    tuning = current.wait_until_tuned().options.tuning
-    best = max((cutoff.precision for cutoff in tuning.cutoffs), default=0) if tuning else 0
-    if best < target:
+    options = replace(current.wait_until_tuned().options, target_precision=target)
+    cutoffs = options.tuning.cutoffs if options.tuning else []
+    if not cutoffs:
+        tell("Warning: the target applies once the model has enough examples to be tuned")
+    elif options.effective_threshold() > 1:
+        best = max(cutoff.precision for cutoff in cutoffs)
         raise BayesqError(
             f"no threshold reaches a precision of {target:g} on these examples: the best is "
             f"{best:.3f}"

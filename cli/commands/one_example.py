@@ -56,8 +56,12 @@ def forget(
         found = current.served().forget(id, text=text)
     if as_json:
         show_json({"found": found, "outcome": "forgotten" if found else "not_found"})
+    elif found:
+        show("forgotten")
+    elif id is None:
+        show("not found: if the example has an id, `bayesq examples --contains TEXT` shows it")
     else:
-        show("forgotten" if found else "not found: no example and no retained text has that id")
+        show("not found: no example and no retained text has that id")
 
 
 @click.command()

@@ -11,7 +11,7 @@ from bayesq.cli.figures import describe_tuning, tuning_figures
 from bayesq.cli.main import server_options
 from bayesq.cli.options import file_options, json_option, model_option
 from bayesq.cli.session import Session, session
-from bayesq.cli.terminal import progress, show, show_json, show_table, tell
+from bayesq.cli.terminal import counted, progress, show, show_json, show_table, tell
 from bayesq.model_store.recipe import PRESETS
 from bayesq.producer import BayesqError, Receipt
 from bayesq.producer.files import Place, ReadOptions, Source, Survey, open_source, survey
@@ -94,6 +94,8 @@ def train(
             if refusals.total() == found.examples:
                 raise BayesqError(f"nothing was learned: {refusals.most_common(1)[0][0]}")
             head = current.wait_until_tuned()
+        if (window := head.options.window) and window < found.examples:
+            tell(f"Warning: the model's window keeps only the file's last {window:,} examples")
         learned = sum(tally.counts[name] for name in ("added", "unchanged", "replaced"))
         if as_json:
             totals = {
@@ -104,13 +106,13 @@ def train(
             show_json(totals | tuning_figures(head) | tally.as_json())
             return
         show(
-            f"{found.total:,} rows: "
+            f"{counted(found.total, 'row')}: "
             + ", ".join(f"{tally.counts[name]:,} {name}" for name in _OUTCOMES)
         )
         tally.show_places(source)
         show(
-            f"The model has {head.state.examples:,} examples and "
-            f"{len(head.state.generation.sizes()):,} labels."
+            f"The model has {counted(head.state.examples, 'example')} and "
+            f"{counted(len(head.state.generation.sizes()), 'label')}."
         )
         show(describe_tuning(head))
 
@@ -173,3 +175,5 @@ def _preview(source: Source, found: Survey, tally: Tally, as_json: bool) -> None
         ["label", "examples", "the first"],
         [(label, count, firsts[label]) for label, count in common],
     )
+    if others := len(found.labels) - len(common):
+        show(f"and {counted(others, 'more label')}")

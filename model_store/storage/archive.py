@@ -64,6 +64,8 @@ def _write(store: Store, name: str, path: Path) -> Head:
     with follower.examples() as rows, opener(path, "wb") as file:
         state, options = follower.head.state, follower.head.options
         recipe = store.recipe(state.building or state.generation)
+        if state.building:  # it was tuned for the counts that are on their way out
+            options = msgspec.structs.replace(options, tuning=None)
         header = Header("bayesq model", FORMAT, state.examples, state.changes, recipe, options)
         file.write(msgspec.json.encode(header) + b"\n")
         for id, example in rows:

@@ -72,17 +72,18 @@ def test_a_target_precision_takes_the_lowest_threshold_that_meets_it():
     assert thresholds == [0.0, 0.6, 0.9, float("inf")]
 
 
-def test_a_growing_model_tunes_itself_and_its_counts_stay_as_they_are(service):
-    client, head = new_model(service, noisy(60, seed=1)), service.link.store.head
+def test_a_growing_model_tunes_itself_and_its_counts_stay_as_they_are(idle):
+    idle.start_worker()
+    client, head = new_model(idle, noisy(60, seed=1)), idle.link.store.head
 
     def tuned_on():
         return (tuned := head(client.model).options.tuning) and tuned.examples
 
     eventually(lambda: tuned_on() == 60, 120)
     client.feedback_many(noisy(60, seed=2))
-    digest = service.digest(client.model)
+    digest = idle.digest(client.model)
     eventually(lambda: tuned_on() == 120, 120)
-    assert service.digest(client.model) == digest
+    assert idle.digest(client.model) == digest
 
 
 def test_a_tuned_model_is_honest_on_texts_that_it_has_not_seen(service):

@@ -11,7 +11,7 @@ from rq import Queue
 from rq.serializers import JSONSerializer
 
 from bayesq.producer import AsyncClient
-from tests.harness import eventually
+from tests.harness import eventually, samples
 
 # Model-written, and too few for workers to tune by themselves, so answers stay put.
 FEW = [
@@ -25,6 +25,18 @@ FEW = [
     {"text": "video upload freezes", "label": "bug"},
     {"text": "上传视频会闪退", "label": "bug"},
 ]
+
+
+def many(count):
+    """Enough examples to take several pages and writes."""
+    pool = samples()
+    return [{"id": str(n), **pool[n % len(pool)]} for n in range(count)]
+
+
+def churn(client, chance, ids):
+    """Adds or replaces one of `many`'s examples, and forgets another."""
+    client.feedback(**chance.choice(samples()), id=str(chance.randrange(ids)))
+    client.forget(str(chance.randrange(ids)))
 
 
 def new_model(service, examples=(), **recipe):
@@ -42,6 +54,11 @@ def digest_of(service, examples, **recipe):
 
 def stored(service, model):
     return {id: (each.text, each.label) for id, each in service.link.store.walk(model)}
+
+
+def survivors(service, model):
+    examples = stored(service, model).items()
+    return [{"id": id, "text": text, "label": label} for id, (text, label) in examples]
 
 
 def sizes(service, model):

@@ -146,7 +146,7 @@ def test_an_id_with_no_text_anywhere_is_rejected_with_a_message_that_says_so(ser
 
 
 def test_acknowledged_feedback_shows_in_every_later_answer_on_any_worker(idle):
-    workers = [idle.start_worker(wait=False), idle.start_worker()]
+    workers = [idle.start_worker(), idle.start_worker()]
     client = new_model(idle, FEW)
     for turn in range(25):
         client.feedback(f"label {turn}", text="zebra crossing")

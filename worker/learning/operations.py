@@ -40,7 +40,7 @@ class Settings(Struct, forbid_unknown_fields=True):
     lock_labels: bool | None = None
 
 
-class Renaming(Struct):
+class Renaming(Struct, forbid_unknown_fields=True):
     old: Name
     new: Name
 
@@ -90,10 +90,10 @@ class Operation:
         edit = Edit(store, head) if head else Edit.creating(store, self._name, recipe)
         if head and recipe != old:
             edit.start_building(recipe)
-        replies = {
-            label: text for label, text in (edit.options.replies | given.replies).items() if text
-        }
-        changes = given.options | {"replies": replies}
+        replies = edit.options.replies | {label.strip(): t for label, t in given.replies.items()}
+        changes = given.options | {"replies": {label: t for label, t in replies.items() if t}}
+        if given.lock_labels and not edit.state.examples:
+            raise ModelError("unknown_label", "the model has no labels to lock: train it first")
         if given.lock_labels is not None:
             changes["locked_labels"] = (
                 [*edit.state.generation.sizes()] if given.lock_labels else None
@@ -131,6 +131,8 @@ class Operation:
             raise ModelError(
                 "unknown_label", "the model has no such label: see `bayesq model show`"
             )
+        if old == new:
+            return Step(None)
         if step := self._rewrite(head, lambda example: examples.renamed(example, old, new)):
             return step
         edit, replies, locked = (
@@ -244,6 +246,8 @@ Record = TypeVar("Record", Recipe, Options)
 
 
 def _updated(record: Record, changes: dict[str, Any]) -> Record:
+    if not changes.keys() <= set(known := record.__struct_fields__):
+        raise ModelError("malformed", f"a setting is not one of {', '.join(known)}")
     try:
         return msgspec.convert(msgspec.to_builtins(record) | changes, type(record))
     except msgspec.ValidationError as error:

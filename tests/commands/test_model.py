@@ -1,0 +1,111 @@
+"""`bayesq model`, `examples` and `revert`."""
+
+from datetime import UTC, datetime, timedelta
+
+from tests.service.helpers import FEW, digest_of, sizes, stored
+
+
+def test_show_and_list_describe_the_model(bayesq, service, taught):
+    taught.feedback("billing", text="refund the invoice")
+    taught.feedback("bug", text="parcel courier")
+    shown = bayesq.json("model", "show")
+    assert (shown["examples"], shown["labels"]) == (11, {"billing": 4, "bug": 4, "delivery": 3})
+    assert shown["version"] == taught.classify("refund").model_version
+    assert shown["digest"] == service.digest(taught.model)
+    assert (shown["live_accuracy"], shown["live_label_accuracy"]) == (0.5, {"billing": 1, "bug": 0})
+    assert "Feedback leans toward mistakes" in bayesq("model", "show").stdout
+    listed = {each["name"]: each["examples"] for each in bayesq.json("model", "list")["models"]}
+    assert listed[taught.model] == 11
+
+
+def test_a_target_precision_picks_the_threshold_and_reports_the_share_answered(bayesq, trained):
+    report = bayesq.json("model", "set", "--target-precision", 0.8)
+    assert report["loo_precision"] >= 0.8
+    assert 0 < report["answered"] <= 1
+    report = bayesq.json("model", "set", "--threshold", 0.7)
+    assert (report["threshold"], report["target_precision"]) == (0.7, None)
+
+
+def test_a_target_precision_that_nothing_reaches_is_refused(bayesq, service, client):
+    client.feedback_many({"id": n, "text": "refund", "label": n % 2} for n in range(6))
+    assert "the best is" in bayesq.failure("model", "set", "--target-precision", 0.9)
+    assert service.link.store.head(client.model).options.target_precision is None
+
+
+def test_a_target_precision_may_be_set_before_training(bayesq):
+    assert bayesq.json("model", "set", "--target-precision", 0.9)["target_precision"] == 0.9
+
+
+def test_word_lists_rebuild_the_model_before_the_command_returns(bayesq, service, taught, tmp_path):
+    (stop := tmp_path / "stop.txt").write_text("refund\n", "utf-8")
+    (words := tmp_path / "words.txt").write_text("上传视频 99 n\n", "utf-8")
+    bayesq("model", "set", "--stop-words", stop, "--dictionary", words)
+    assert taught.classify("refund").label == ""
+    assert [each.word for each in taught.explain("上传视频").words] == ["上传视频"]
+    bayesq("model", "set", "--stop-words", "", "--dictionary", "")
+    assert service.digest(taught.model) == digest_of(service, FEW)
+
+
+def test_a_setting_that_the_preset_does_not_use_brings_a_warning(bayesq, taught):
+    assert "only the classic preset" in bayesq("model", "set", "--prior", "words").stderr
+
+
+def test_a_rename_never_merges_and_a_merge_never_renames(bayesq, service, taught):
+    assert "--merge" in bayesq.failure("model", "set", "--rename", "bug", "billing")
+    assert "--rename" in bayesq.failure("model", "set", "--merge", "bug", "biling")
+    changes = ["--rename", "bug", "故障", "--merge", "delivery", "billing", "--lock-labels"]
+    bayesq("model", "set", *changes, "--reply", "故障", "抱歉")
+    assert sizes(service, taught.model) == {"billing": 6, "故障": 3}
+    assert taught.classify("app crashes").reply == "抱歉"
+    assert taught.feedback_many([{"text": "a", "label": "bug"}]).rejected
+
+
+def test_a_window_that_drops_examples_asks_first(bayesq, service, taught):
+    assert "--yes" in bayesq.failure("model", "set", "--window", 4)
+    assert len(stored(service, taught.model)) == 9
+    assert bayesq.json("model", "set", "--window", 4, input="y\n")["examples"] == 4
+
+
+def test_delete_asks_first(bayesq, service, taught):
+    assert "nothing was changed" in bayesq.failure("model", "delete", input="n\n")
+    assert taught.model in service.link.store.names()
+    assert bayesq.json("model", "delete", "--yes")["examples"] == 9
+    assert taught.model not in service.link.store.names()
+
+
+def test_an_import_asks_before_it_replaces_a_model(bayesq, service, taught, tmp_path):
+    path, before = tmp_path / "model.jsonl.gz", service.digest(taught.model)
+    assert bayesq.json("model", "export", path)["examples"] == 9
+    taught.feedback("roads", text="zebra")
+    assert "--yes" in bayesq.failure("model", "import", path)
+    assert bayesq.json("model", "import", path, "--yes") == {"examples": 9}
+    assert service.digest(taught.model) == before
+
+
+def test_verify_fails_on_damage_until_it_repairs(bayesq, service, taught):
+    store = service.link.store
+    service.redis.hset(store.counts_key(store.head(taught.model).state.generation), "junk", 1)
+    assert "--repair" in bayesq.failure("model", "verify")
+    assert bayesq.json("model", "verify", "--repair") == {"ok": True, "repaired": True}
+
+
+def test_examples_are_listed_with_time_source_and_history_and_filtered(bayesq, taught):
+    taught.feedback("bug", text=FEW[0]["text"], source="desk")
+    taught.feedback("bug", text="App FROZE", id="t-1", source="desk")
+    corrected, added = bayesq.lines("examples", "--source", "desk", "--since", "1h")
+    assert [each["label"] for each in (*corrected["history"], corrected)] == ["billing", "bug"]
+    assert abs(datetime.fromisoformat(added["time"]) - datetime.now(UTC)) < timedelta(hours=1)
+    assert bayesq.lines("examples", "--label", "bug", "--contains", "froze") == [added]
+    assert bayesq.lines("examples", "--since", added["time"]) == [added]
+    assert len(bayesq("examples", "--until", added["time"]).stdout.splitlines()) == 9
+
+
+def test_revert_does_what_its_dry_run_says(bayesq, service, taught):
+    before = service.digest(taught.model)
+    junk = [*FEW[:2], {"text": "buy now"}]
+    taught.feedback_many([each | {"label": "spam"} for each in junk], source="clumsy")
+    plan = bayesq.json("revert", "--source", "clumsy", "--dry-run")
+    assert plan == {"restored": 2, "removed": 1, "dry_run": True}
+    assert sizes(service, taught.model)["spam"] == 3
+    assert bayesq.json("revert", "--source", "clumsy") == plan | {"dry_run": False}
+    assert service.digest(taught.model) == before

@@ -1,0 +1,116 @@
+"""`bayesq train`."""
+
+import json
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from tests.harness import SAMPLES, eventually, samples
+from tests.service.helpers import FEW, digest_of, many, sizes, stored
+
+OUTCOMES = ("added", "unchanged", "replaced", "conflicting", "skipped")
+
+
+def outcomes(report):
+    return {name: report[name] for name in OUTCOMES if report[name]}
+
+
+def test_train_ends_with_a_tuned_model_and_says_how_good_it_is(bayesq, service, model):
+    done = bayesq("train", SAMPLES)
+    tuning = service.link.store.head(model).options.tuning
+    assert tuning.examples == 88
+    assert "88 rows: 88 added" in done.stdout
+    assert f"Leave-one-out accuracy {tuning.accuracy:.1%}" in done.stdout
+    assert "unsure" in done.stdout
+    assert service.url in done.stderr
+    assert model in done.stderr
+    assert service.digest(model) == digest_of(service, samples())
+
+
+def test_training_twice_changes_nothing(bayesq, service, model, table):
+    path = table([*FEW, FEW[0] | {"label": "bug"}, FEW[1], {"text": "no label"}])
+    first = bayesq.json("train", path)
+    assert (first["learned"], first["skipped"], first["examples"]) == (10, 1, 9)
+    assert {(row["line"], row["outcome"]) for row in first["rows"]} == {
+        (2, "conflicting"),
+        (12, "unchanged"),
+        (13, "skipped"),
+    }
+    before = service.link.store.head(model)
+    assert outcomes(bayesq.json("train", path)) == {"unchanged": 10, "conflicting": 1, "skipped": 1}
+    assert service.link.store.head(model) == before
+
+
+@pytest.mark.parametrize("ids", [[], ["--id-column", "id"]])
+def test_a_correction_outlasts_training_unless_that_overwrites(bayesq, service, client, table, ids):
+    rows = [{"id": f"t-{at}", **each} for at, each in enumerate(FEW)]
+    bayesq("train", table(rows), *ids)
+    client.feedback("corrected", text=FEW[0]["text"], id="t-0" if ids else None)
+    rows[1]["label"] = "edited"
+    printed = bayesq("train", table(rows), *ids).stdout
+    assert "0 added, 7 unchanged, 1 replaced, 1 conflicting" in printed
+    assert "--overwrite takes the file's label): line 2" in printed
+    assert {"corrected", "edited"} <= sizes(service, client.model).keys()
+    report = bayesq.json("train", table(rows), *ids, "--overwrite")
+    assert outcomes(report) == {"unchanged": 8, "replaced": 1}
+    assert "corrected" not in sizes(service, client.model)
+
+
+def test_a_dry_run_shows_what_would_be_learned_and_learns_nothing(bayesq, service, model, table):
+    report = bayesq.json("train", table(FEW), "--dry-run")
+    assert (report["learned"], report["would_learn"]) == (0, 9)
+    assert report["labels"] == {"billing": 3, "delivery": 3, "bug": 3}
+    assert "where is my parcel" in bayesq("train", table(FEW), "--dry-run").stdout
+    assert model not in service.link.store.names()
+
+
+def test_an_interrupted_run_is_finished_by_running_it_again(idle, table):
+    examples = many(6000)
+    path = table(examples)
+    command = [sys.executable, "-m", "bayesq.cli", "train", path, "--id-column", "id"]
+    with subprocess.Popen(command, env=idle.env, stderr=subprocess.PIPE, text=True) as first:
+        eventually(lambda: idle.redis.xlen(idle.prefix + "feedback"))  # and waits for a worker
+        first.send_signal(signal.SIGTERM)
+        assert "Traceback" not in first.stderr.read()
+    assert first.returncode == 1
+    idle.start_worker()
+    report = idle.json("train", path, "--id-column", "id")
+    assert min(report["added"], report["unchanged"]) > 0
+    assert report["learned"] == 6000
+    assert idle.digest() == digest_of(idle, examples)
+
+
+def test_train_takes_a_preset_and_standard_input(bayesq, service, model):
+    lines = "".join(json.dumps(each) + "\n" for each in FEW)
+    assert bayesq.json("train", "-", "--preset", "vote", input=lines)["learned"] == 9
+    assert service.digest(model) == digest_of(service, FEW, preset="vote")
+
+
+def test_rows_that_workers_refuse_are_skipped_with_their_line(bayesq, taught, table):
+    taught.operate("set", lock_labels=True)
+    stranger = {"text": "zebra", "label": "roads"}
+    [row] = bayesq.json("train", table([*FEW, stranger]))["rows"]
+    assert (row["outcome"], row["line"]) == ("skipped", 11)
+    assert "locked" in bayesq.failure("train", table([stranger]))
+
+
+def test_an_ambiguous_file_is_refused_before_anything_is_learned(bayesq, service, model, table):
+    path = table([{"a": each["text"], "b": each["label"], "c": each["label"]} for each in FEW])
+    assert "-column" in bayesq.failure("train", path)
+    assert model not in service.link.store.names()
+
+
+def test_train_warns_of_a_label_column_of_texts_and_of_a_small_window(
+    bayesq, service, client, table
+):
+    client.operate("set", options={"window": 5})
+    warnings = bayesq("train", table([{"text": f"t {n}", "label": n} for n in range(12)])).stderr
+    assert "does not look like one" in warnings
+    assert "window keeps only the file's last 5" in warnings
+    assert len(stored(service, client.model)) == 5
+
+
+def test_one_example_a_label_is_not_reported_as_no_accuracy(bayesq, table):
+    assert "cannot be measured" in bayesq("train", table(FEW[::3])).stdout
