@@ -27,11 +27,11 @@ def fresh(tmp_path):
         assert " ERROR " not in service.log()
 
 
-def restore(redis, path):
+def restore(redis, dump):
     def decode(value):
         return base64.b64decode(value["base64"]) if "base64" in value else value
 
-    for saved in json.loads(path.read_text("utf-8"), object_hook=decode):
+    for saved in json.loads(dump, object_hook=decode):
         key, value = saved["key"], saved["value"]
         match saved["type"]:
             case "string":
@@ -105,9 +105,14 @@ def test_the_same_analyzer_still_gives_the_same_counts(idle, path):
 
 
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("dump-*.json")), ids=lambda path: path.name)
-def test_a_saved_server_carries_on_where_it_stopped(fresh, path):
+@pytest.mark.parametrize("counted_by", ["the analyzer that it names", "an analyzer that is gone"])
+def test_a_saved_server_carries_on_where_it_stopped(fresh, path, counted_by):
     expected, client, store = expected_of(path), fresh.client(MODEL), fresh.link.store
-    restore(fresh.redis, path)
+    dump = path.read_text("utf-8")
+    assert expected["fingerprint"] in dump
+    restore(
+        fresh.redis, dump.replace(expected["fingerprint"], "old") if "gone" in counted_by else dump
+    )
     assert_same_model(fresh, expected)
     assert fresh.digest(MODEL) == expected["digest"]
     assert store.live_hits(store.head(MODEL).state)[""]

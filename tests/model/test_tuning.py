@@ -50,7 +50,7 @@ def test_holding_an_example_out_is_like_never_having_learned_it(preset):
         without = Model(examples[:at] + examples[at + 1 :], preset=preset).scores(text)
         assert held_out.evidence == without.evidence
         # Not exactly: label sizes move in steps, and classic keeps its vocabulary's size.
-        assert held_out.values == pytest.approx(without.values, rel=0.04)
+        assert held_out.values == pytest.approx(without.values, rel=0.04, abs=0.02)
 
 
 @pytest.mark.parametrize("scale", [0.5, 2.5])

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 
+from bayesq.worker.monitoring.collector import ServiceCollector
 from tests.harness import eventually
 from tests.service.helpers import FEW, rq_queue, run_job, stored
 
@@ -25,11 +26,18 @@ def test_a_plain_enqueue_of_classify_gets_its_return_value(service, taught):
     assert len({each["id"] for each in results}) == 3
 
 
-def test_the_job_is_published_and_retained_like_an_inbox_entry(service, taught):
+def test_the_job_is_published_retained_and_counted_like_an_inbox_entry(service, taught):
     options = {"model": taught.model, "ids": ["a", "b"], "reply_to": taught.model}
     job = run_job(service, "classify", ["refund", "zebra crossing"], **options)
     [answer] = service.entries(f"results:{taught.model}")
     assert (answer["request"], json.loads(answer["ids"])) == (job.id, ["a", "b"])
+    counted = [
+        sample.value
+        for family in ServiceCollector(service.link).collect()
+        for sample in family.samples
+        if sample.name == "bayesq_classified_total" and sample.labels["model"] == taught.model
+    ]
+    assert sum(counted) == 2
     assert taught.result("a").label == "billing"
     taught.feedback("roads", id="b")
     assert stored(service, taught.model)["b"] == ("zebra crossing", "roads")
