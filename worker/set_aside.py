@@ -3,7 +3,7 @@
 An entry is the request as it could be sent again, with the fields of `NOTES` added.
 """
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -30,7 +30,6 @@ STREAMS = ("rejected", "dead")
 NOTES = (b"queue", b"request", b"code", b"error")
 _RETRY = script("retry", flags="")
 _MOST_FIELDS = 50
-_MOST_INDEXED = 60_000  # entries; the streams hold 20,000 each
 
 
 def dead_texts(queue: str, request: Request) -> list[list[Any]]:
@@ -81,32 +80,45 @@ class Index:
     """Finds set-aside entries by id, so that `forget` can take their texts too."""
 
     def __init__(self, link: Link) -> None:
-        self._link = link
-        self._by_id = defaultdict[str, list[tuple[str, str]]](list)
-        self._read, self._size = dict.fromkeys(STREAMS, b"0"), 0
+        self._streams = [_StreamIndex(link, stream) for stream in STREAMS]
 
     def entries(self, model: str, ids: list[str]) -> dict[str, list[str]]:
         """By stream, those that are still there."""
-        self._catch_up()
-        found = defaultdict[str, list[str]](list)
-        for id in ids:
-            for stream, entry in self._by_id.get(index_field(model, id), ()):
-                if self._link.redis.xrange(self._link.prefix + stream, entry, entry):
-                    found[stream].append(entry)
-        return found
+        fields = [index_field(model, id) for id in ids]
+        return {each.stream: found for each in self._streams if (found := each.find(fields))}
 
-    def _catch_up(self) -> None:
-        if self._size > _MOST_INDEXED:  # most have been trimmed from Redis by now
-            self._by_id.clear()
-            self._read, self._size = dict.fromkeys(STREAMS, b"0"), 0
-        for stream in STREAMS:
-            for entry, fields in read(self._link, stream, self._read[stream]):
-                self._read[stream], self._size = entry, self._size + 1
-                model = decode(fields.get(b"model", b"")) or DEFAULT_MODEL
-                ids = filter(None, map(as_key, _values(fields, "id")))
-                texts = (text for text in _values(fields, "text") if isinstance(text, str))
-                for id in {*ids, *map(id_for, texts)}:
-                    self._by_id[index_field(model, id)].append((stream, entry.decode()))
+
+class _StreamIndex:
+    def __init__(self, link: Link, stream: str) -> None:
+        self._link, self.stream, self._key = link, stream, link.prefix + stream
+        self._by_field = defaultdict[str, list[str]](list)
+        self._indexed = deque[tuple[str, tuple[str, ...]]]()  # oldest first, with their fields
+
+    def find(self, fields: list[str]) -> list[str]:
+        self._drop_trimmed()
+        last = self._indexed[-1][0] if self._indexed else "0"
+        for entry, values in read(self._link, self.stream, last.encode()):
+            self._add(entry.decode(), values)
+        known = {entry for field in fields for entry in self._by_field.get(field, ())}
+        return [entry for entry in known if self._link.redis.xrange(self._key, entry, entry)]
+
+    def _add(self, entry: str, values: Fields) -> None:
+        model = decode(values.get(b"model", b"")) or DEFAULT_MODEL
+        ids = filter(None, map(as_key, _values(values, "id")))
+        texts = (text for text in _values(values, "text") if isinstance(text, str))
+        fields = tuple(index_field(model, id) for id in {*ids, *map(id_for, texts)})
+        self._indexed.append((entry, fields))
+        for field in fields:
+            self._by_field[field].append(entry)
+
+    def _drop_trimmed(self) -> None:
+        oldest = self._link.redis.xrange(self._key, count=1) if self._indexed else []
+        first = oldest[0][0].decode() if oldest else None
+        while self._indexed and self._indexed[0][0] != first:
+            for field in self._indexed.popleft()[1]:
+                del self._by_field[field][0]
+                if not self._by_field[field]:
+                    del self._by_field[field]
 
 
 def _values(fields: Fields, name: str) -> Iterator[Any]:

@@ -1,6 +1,14 @@
 -- What both commit scripts share: answers, counters, tokens and erasing.
-local PRIVATE_SECONDS = 3600
+-- A caller may take its time over a batch's answers. For one answer it is waiting, or has given
+-- up, as a whole backlog of callers has after an outage.
+local PRIVATE_BATCH_SECONDS, PRIVATE_SECONDS = 3600, 120
 local MOST_SET_ASIDE = 20000
+
+local function is_batch(fields)
+  for i = 1, #fields, 2 do
+    if fields[i] == 'ids' or fields[i] == 'id' then return fields[i] == 'ids' end
+  end
+end
 
 local registered = {}
 -- Returns whether the answer went out. It cannot if someone put another kind of key there.
@@ -10,7 +18,7 @@ local function publish(reply_to, fields)
   if reply_to ~= '' and not registered[stream] then
     registered[stream] = true
     if string.sub(reply_to, 1, 1) == '~' then
-      redis.call('EXPIRE', stream, PRIVATE_SECONDS)
+      redis.call('EXPIRE', stream, is_batch(fields) and PRIVATE_BATCH_SECONDS or PRIVATE_SECONDS)
     else
       redis.call('ZADD', ns .. 'replies', now, stream)
       redis.call('SADD', ns .. 'replies:grown', stream)
