@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import SplitResult, quote, unquote, urlsplit
 
 import redis
+import redis.asyncio
 from redis import exceptions
 
 from bayesq.producer.errors import BayesqError, Busy, ConfigError, Unavailable
@@ -20,6 +21,22 @@ _ON_BAD_URL = (
     "the Redis URL must look like redis://[user:password@]host[:port][/db], or use rediss://, "
     "unix:// or redis+sentinel://host:port/service; percent-encode the password"
 )
+
+
+class _SentinelPool(redis.SentinelConnectionPool):
+    """redis-py's leaves its connections to the Sentinels open."""
+
+    def disconnect(self, inuse_connections: bool = True) -> None:
+        super().disconnect(inuse_connections)
+        for sentinel in self.sentinel_manager.sentinels:
+            sentinel.connection_pool.disconnect(inuse_connections)
+
+
+class _AsyncSentinelPool(redis.asyncio.SentinelConnectionPool):
+    async def disconnect(self, inuse_connections: bool = True) -> None:
+        await super().disconnect(inuse_connections)
+        for sentinel in self.sentinel_manager.sentinels:
+            await sentinel.connection_pool.disconnect(inuse_connections)
 
 
 def open_pool(settings: Settings, library: ModuleType = redis) -> Any:
@@ -71,7 +88,8 @@ def _sentinel_pool(library: ModuleType, hosts: str, service: str, options: dict[
         | tls
         | login,
     )
-    return library.SentinelConnectionPool(service, sentinel, **options)
+    kind: Any = _SentinelPool if library is redis else _AsyncSentinelPool
+    return kind(service, sentinel, **options)
 
 
 def describe(settings: Settings) -> str:

@@ -27,8 +27,10 @@ def main(name: str, parent: int) -> int:
             _serve(link, name)
         except RedisError as error:
             failure = connection.explain_failure(error, link.settings)
-            logs.log.error("%s", failure)
-            return os.EX_CONFIG if isinstance(failure, ConfigError) else os.EX_TEMPFAIL
+            if isinstance(failure, ConfigError):
+                raise failure from None
+            logs.log.warning("%s", failure)
+            return os.EX_TEMPFAIL
     except BayesqError as error:
         logs.log.error("%s", error)
         return os.EX_CONFIG

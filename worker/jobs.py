@@ -40,7 +40,7 @@ def classify(
     fields = encode_fields(texts=texts, model=model, ids=ids, reply_to=reply_to, top=top)
     request = parse_request(job.id, fields)
     if request.fault:
-        raise request.fault
+        raise Rejected(*request.fault.args)  # its own traceback would keep the request for good
     queued = job.enqueued_at or job.created_at
     worker.service.refresh()
     sheet = worker.service.answerer.serve_job(request, int(1000 * queued.timestamp()))

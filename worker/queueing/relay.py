@@ -31,6 +31,8 @@ def relay_feedback(worker: Worker, values: dict[str, Any]) -> Fields:
         if answer := _answer(link, stream, entry):
             if reply_to == private:
                 link.redis.expire(stream, _RECEIPT_SECONDS)
+            if answer.get(b"outcome") == b"rejected":  # nothing changed, so a Retry may ask anew
+                link.redis.hdel(f"{link.prefix}tokens:{FEEDBACK}", request.retry_key)
             return answer
         if not waiting:  # either a failover lost it, or it was applied long ago
             served, entry = entry, _submit(link, request)

@@ -4,6 +4,7 @@ import os
 import signal
 import threading
 import time
+import warnings
 import zlib
 from contextlib import suppress
 from functools import partial
@@ -167,6 +168,10 @@ class Worker(SimpleWorker):
     def _pubsub_exception_handler(self, exc: Exception, *_: Any) -> None:
         """Keeps listening for the shutdown command after any failure."""
         time.sleep(0.5)
+
+    def _set_ip_address(self, connection: Any) -> None:
+        with warnings.catch_warnings(action="ignore"):  # managed servers may deny CLIENT
+            super()._set_ip_address(connection)
 
     def _register(self) -> None:
         self.last_heartbeat = now()
