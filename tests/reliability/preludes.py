@@ -1,0 +1,86 @@
+"""Python that a test's worker runs first. It is how a worker misbehaves, with no back door."""
+
+from textwrap import dedent
+
+
+def _around(module, kind, method, before="pass", after="pass"):
+    return dedent(f"""
+        import os, random, signal, time
+        from bayesq.{module} import {kind}
+        def wrap(original):
+            def wrapped(self, *args, **options):
+                {before}
+                result = original(self, *args, **options)
+                {after}
+                return result
+            return wrapped
+        {kind}.{method} = wrap({kind}.{method})
+    """)
+
+
+def on_text(marker, statement):
+    """Runs a statement whenever a text that holds `marker` is analysed."""
+    action = f"if any({marker!r} in text for text in args[0]): {statement}"
+    return _around("model_store.text.analyzer", "Analyzer", "bags", action)
+
+
+def dies_on(marker):
+    return on_text(marker, "os.kill(os.getpid(), signal.SIGKILL)")
+
+
+def raises_on(marker):
+    return on_text(marker, "raise ValueError(repr(args[0]))")
+
+
+def freezes_once_on(marker):
+    freeze = "wrap.done = True; os.kill(os.getpid(), signal.SIGSTOP)"
+    return on_text(marker, f"hasattr(wrap, 'done') or exec({freeze!r})")
+
+
+def freezes_around_one_sync(trigger):
+    """Once the file `trigger` exists, stops before and after its next look at a model's log."""
+    freeze = "os.kill(os.getpid(), signal.SIGSTOP)"
+    before = f"if due := os.path.exists({str(trigger)!r}): os.remove({str(trigger)!r}); {freeze}"
+    return _around("model_store.storage.replica", "Replica", "sync", before, f"if due: {freeze}")
+
+
+def delayed(seed, timeout):
+    """Dawdles before scripts. Now and then it falls silent, heartbeat too, past its timeout."""
+    return dedent(f"""
+        import random, threading, time
+        from bayesq.worker.link import Link
+        chance, turnstile, call = random.Random({seed}), threading.Lock(), Link.call
+        def delayed_call(self, source, *args):
+            with turnstile:
+                if b"write_model" in source:
+                    time.sleep({2 * timeout} if chance.random() < 0.1 else 0.005 * chance.random())
+            return call(self, source, *args)
+        Link.call = delayed_call
+    """)
+
+
+# Another fingerprint, and other features to go with it.
+OTHER_ANALYZER = dedent("""
+    from bayesq.model_store import recipe
+    recipe._REVISIONS["default"] += 1000
+""") + _around(
+    "model_store.text.analyzer", "Analyzer", "bags", "args = [[t + ' v2' for t in args[0]]]"
+)
+
+_GUARDS = {
+    "answer": ("local function lost_entries()", "local function lost_entries() do return {} end"),
+    "learn": ("redis.call('HGET', learner, 'turn') ~= write.turn", "false"),
+}
+
+
+def without_guards(*names):
+    """Takes the ownership check out of the named commit scripts."""
+    return dedent(f"""
+        from bayesq.producer import scripts
+        guards, read = { ({name: _GUARDS[name] for name in names})!r}, scripts.source
+        def unguarded(package, name):
+            source = read(package, name)
+            assert name not in guards or guards[name][0] in source, "the guard has moved"
+            return source.replace(*guards[name]) if name in guards else source
+        scripts.source = unguarded
+    """)

@@ -1,0 +1,103 @@
+"""The counts are those of learning the surviving examples once, whoever learned them and when."""
+
+from contextlib import ExitStack
+
+import pytest
+
+from bayesq.model_store.storage import audit
+from tests import chaos
+from tests.harness import Service, eventually, samples
+from tests.reliability import preludes
+from tests.reliability.checks import counted
+from tests.reliability.workload import Workload
+
+TIMEOUT = 0.3
+
+
+@pytest.fixture(scope="module")
+def pair(server, tmp_path_factory):
+    """Two workers, one of which dawdles, at times for so long that it is taken for dead."""
+    with ExitStack() as stack:
+        folder = tmp_path_factory.mktemp("pair")
+        service = stack.enter_context(Service(server.url, folder, worker_timeout=TIMEOUT))
+        service.start_worker(preludes.delayed(seed=1, timeout=TIMEOUT))
+        service.start_worker()
+        yield service
+        assert "Traceback" not in service.log()
+
+
+def counts(service, model):
+    store = service.link.store
+    return service.redis.hgetall(store.counts_key(store.head(model).state.generation))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_any_sequence_of_feedback_equals_learning_the_survivors_once(pair, shared, model, seed):
+    client, work = pair.client(model), Workload(seed, ids=25)
+    client.operate("set")
+    for _ in range(12):
+        work.teach(client, 25)
+        pair.drain()  # so that the lease goes to whichever worker comes first
+    work.learn_survivors(shared.client(model))
+    assert pair.digest(model) == shared.digest(model)
+    assert counted(pair, "feedback", model) == work.outcomes
+
+    before = counts(pair, model)
+    assert len(list(client.classify_many(work.texts(3000)))) == 3000
+    assert counts(pair, model) == before != {}
+
+    for id in work.survivors:
+        client.forget(id, wait=False)
+    pair.drain()
+    assert counts(pair, model) == {}
+    assert pair.link.store.head(model).state.generation.sizes() == {}
+
+
+def test_every_worker_reflects_feedback_once_it_is_acknowledged(pair, model):
+    client = pair.client(model)
+    client.feedback_many(samples())
+    for label in "abcdef":
+        client.feedback(label, text="quokka zebra marmoset", id="moving")
+        assert {client.classify("quokka zebra marmoset").label for _ in range(5)} == {label}
+
+
+def test_workers_of_two_versions_leave_each_others_counts_alone(idle, new_service):
+    old, work, client = idle.start_worker(), Workload(1, ids=60), idle.client()
+    work.teach(client, 100)
+    idle.drain()
+    generation = idle.link.store.head("default").state.generation
+    idle.start_worker(preludes.OTHER_ANALYZER)
+    for _ in range(4):
+        work.teach(client, 25)
+        assert client.classify("my invoice is wrong").status != "error"
+    idle.drain()
+    assert idle.link.store.head("default").state.generation.id == generation.id
+    assert audit.verify(idle.link.store, "default")
+
+    old.terminate()
+    old.wait()
+    work.teach(client, 100)
+    idle.drain()
+    eventually(lambda: not idle.link.store.head("default").state.building)
+    assert idle.link.store.head("default").state.generation.fingerprint != generation.fingerprint
+    clean = new_service()
+    clean.start_worker(preludes.OTHER_ANALYZER)
+    work.learn_survivors(clean.client())
+    assert idle.digest() == clean.digest()
+    assert " ERROR " not in idle.log()
+
+
+def test_a_model_is_recounted_without_feedback_once_its_version_has_gone(idle):
+    idle.start_worker()
+    idle.client().feedback_many(samples())
+    before = idle.digest()
+    idle.stop_workers()
+    idle.start_worker(preludes.OTHER_ANALYZER)
+    eventually(lambda: idle.digest() != before)
+    assert idle.link.store.head("default").state.examples == len(samples())
+
+
+def test_a_short_chaos_run_finds_nothing_wrong(tmp_path):
+    figures, problems = chaos.run(tmp_path, seed=7, texts=16_000, feedback=1600, faults=8)
+    assert problems == []
+    assert figures["texts"] == 16_000

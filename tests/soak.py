@@ -1,0 +1,173 @@
+"""Runs every kind of traffic at full speed, and checks that memory levels off and nothing leaks.
+
+Memory is flat if its mean over the last quarter of the run is at most 5% above its mean over the
+quarter before, without intake having been paused in either.
+"""
+
+import re
+import secrets
+import sys
+import tempfile
+import time
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
+from multiprocessing import get_context
+from statistics import fmean
+
+import click
+from rq import Queue
+from rq.serializers import JSONSerializer
+
+from bayesq.model_store.storage import audit
+from bayesq.producer import Client
+from bayesq.worker.link import Link
+from tests.harness import Server, Service, eventually, samples
+from tests.reliability.checks import leaks, ps
+from tests.reliability.workload import Workload
+
+MOST_GROWTH = 0.05
+SAMPLES = 120
+MB = 1 << 20
+
+
+def bulk(client, link, work):
+    return len(list(client.classify_many(work.random.choices(work.texts(200), k=10_000))))
+
+
+def tickets(client, link, work):
+    """Submitted with ids, and read by a consumer group."""
+    client.submit_many(work.texts(1000))
+    client.submit(work.text())
+    return sum(1 for _ in client.results("router", timeout=0.02))
+
+
+def single_texts(client, link, work):
+    return len([client.classify(text) for text in work.texts(50)])
+
+
+def raw_entries(client, link, work):
+    """Each with a reply stream of its own that nobody deletes, and one that is malformed."""
+    with link.redis.pipeline(transaction=False) as pipeline:
+        pipeline.xadd(f"{link.prefix}inbox", {"texts": "["})
+        for text in work.texts(100):
+            reply_to = secrets.token_hex(8)
+            pipeline.xadd(f"{link.prefix}inbox", {"text": text, "reply_to": reply_to})
+        pipeline.execute()
+    link.redis.xread({f"{link.prefix}results:{reply_to}": 0}, block=1000)
+    return 101
+
+
+def feedback(client, link, work):
+    """New examples into a window, with a relabel, a forget and rejected ones."""
+    lessons = [
+        {"id": secrets.token_hex(8), "text": text, "label": work.random.choice(work.labels)}
+        for text in work.texts(200)
+    ]
+    client.feedback_many(lessons + [{"text": text} for text in work.texts(100)])
+    client.feedback("relabelled", id=lessons[0]["id"])
+    client.forget(lessons[1]["id"])
+    return 302
+
+
+def passing_models(client, link, work):
+    with Client(model=secrets.token_hex(4), settings=link.settings) as passing:
+        passing.feedback_many(samples())
+        passing.classify(work.text())
+        passing.operate("delete")
+    return 1
+
+
+def jobs(client, link, work):
+    queue = Queue(link.settings.namespace, connection=link.redis, serializer=JSONSerializer)
+    lesson = {"text": work.text(), "label": work.labels[0]}
+    queue.enqueue("bayesq.worker.jobs.feedback", **lesson, result_ttl=10)
+    job = queue.enqueue("bayesq.worker.jobs.classify", work.texts(20), result_ttl=10)
+    assert job.latest_result(timeout=9) or eventually(job.latest_result)
+    return 2
+
+
+TRAFFIC = (bulk, tickets, single_texts, raw_entries, feedback, passing_models, jobs)
+
+
+def repeat(kind, settings, seconds):
+    deadline, done = time.monotonic() + seconds, 0
+    link, work = Link(settings), Workload(kind.__name__)
+    with Client(settings=settings) as client:
+        while time.monotonic() < deadline:
+            done += kind(client, link, work)
+    return done
+
+
+def watch(service, seconds):
+    """Returns rows of megabytes (Redis, then each worker) and whether intake was paused."""
+    rows, started = [], time.monotonic()
+    click.echo("seconds   Redis MB   workers MB")
+    for at in range(1, SAMPLES + 1):
+        time.sleep(max(0, started + at * seconds / SAMPLES - time.monotonic()))
+        memory = [service.redis.info("memory")["used_memory"] / MB]
+        memory += [int(ps(worker.pid, "rss") or 0) / 1024 for worker in service.workers]
+        rows.append((memory, service.redis.exists(f"{service.prefix}paused")))
+        if at % (SAMPLES // 20) == 0:
+            figures = " ".join(f"{each:10.1f}" for each in memory)
+            click.echo(f"{time.monotonic() - started:7.0f} {figures}{' paused' * rows[-1][1]}")
+    return rows
+
+
+def show_largest_keys(service):
+    sizes = Counter()
+    for key in service.redis.scan_iter(count=5000):
+        kind = re.sub(r"[0-9a-f-]{14,}", "*", key.decode().removeprefix(service.prefix))
+        sizes[kind] += service.redis.memory_usage(key) or 0
+    click.echo(", ".join(f"{kind} {size / MB:.0f} MB" for kind, size in sizes.most_common(10)))
+
+
+def judge(service, rows):
+    third, last = rows[SAMPLES // 2 : -SAMPLES // 4], rows[-SAMPLES // 4 :]
+    for at, name in enumerate(["Redis", *(f"worker {each.name}" for each in service.workers)]):
+        before, after = (fmean(memory[at] for memory, _ in part) for part in (third, last))
+        peak = max(memory[at] for memory, _ in rows)
+        click.echo(
+            f"{name}: third quarter {before:.1f} MB, last {after:.1f} MB, peak {peak:.1f} MB"
+        )
+        if after > (1 + MOST_GROWTH) * before:
+            yield f"the memory of {name} is still growing"
+    if any(paused for _, paused in third + last):
+        yield "intake was paused: the budgets alone did not bound memory"
+    if any(worker.poll() is not None for worker in service.workers):
+        yield "a worker died"
+    service.drain()
+    eventually(lambda: not service.redis.llen(f"rq:queue:{service.namespace}"))
+    service.stop_workers()
+    yield from (f"no owner and no expiry: {leak}" for leak in leaks(service))
+    yield from (line for line in service.log().splitlines() if " ERROR " in line)
+    if not audit.verify(service.link.store, "default"):
+        yield "the counts differ from the stored examples"
+
+
+@click.command(help=__doc__, context_settings={"show_default": True})
+@click.option("--seconds", default=600)
+@click.option("--maxmemory", default=512, help="In MB. The budgets follow from it.")
+@click.option("--workers", default=2)
+def main(seconds, maxmemory, workers):
+    with ExitStack() as stack:
+        folder = stack.enter_context(tempfile.TemporaryDirectory())
+        server = stack.enter_context(Server(folder, maxmemory=maxmemory * MB))
+        service = stack.enter_context(Service(server.url, folder))
+        for _ in range(workers):
+            service.start_worker()
+        service.client().operate("set", options={"window": 5000})
+        service.client().feedback_many(samples())
+        with ProcessPoolExecutor(len(TRAFFIC), get_context("spawn")) as pool:
+            running = [pool.submit(repeat, kind, service.settings, seconds) for kind in TRAFFIC]
+            rows = watch(service, seconds)
+        show_largest_keys(service)
+        for kind, each in zip(TRAFFIC, running, strict=True):
+            click.echo(f"{kind.__name__.replace('_', ' ')}: {each.result():,}")
+        problems = list(judge(service, rows))
+    click.echo("\n".join(f"FAILED: {problem}" for problem in problems[:20]) or "Passed.")
+    sys.exit(bool(problems))
+
+
+if __name__ == "__main__":
+    main()
