@@ -10,27 +10,24 @@ from contextlib import closing, suppress
 import pytest
 from rq import Queue
 
-from tests.harness import ROOT, Service, eventually, free_port, samples
+from tests.harness import ROOT, eventually, free_port, samples
 from tests.web.support import STRANGE, answers, missing, program, request, running
 
 RECIPES = ROOT / "docs" / "recipes"
 
 
-@pytest.fixture(scope="module")
-def service(server, tmp_path_factory):
-    """Of their own, since the recipes fix the names of their model and groups."""
-    with Service(server.url, tmp_path_factory.mktemp("recipes")) as service:
-        service.start_worker()
-        yield service
+@pytest.fixture
+def service(idle):
+    """Of each test's own, since the recipes fix the names of their model and groups."""
+    idle.start_worker()
+    return idle
 
 
 @pytest.fixture
 def support(service):
-    """The recipes' model, with the samples and no correction."""
     client = service.client("support")
     client.feedback_many(samples(), mode="train")
-    yield client
-    client.operate("delete")
+    return client
 
 
 def test_the_page_links_to_every_recipe():
@@ -62,7 +59,7 @@ def test_the_results_consumer_misses_nothing_across_a_kill(service, support, tmp
     def routes():
         path = tmp_path / "routes.db"
         with suppress(sqlite3.OperationalError), closing(sqlite3.connect(path)) as database:
-            return dict(database.execute("SELECT id, team FROM routes WHERE id LIKE 'c-%'"))
+            return dict(database.execute("SELECT id, team FROM routes"))
         return {}
 
     command = [sys.executable, RECIPES / "results_consumer.py", "first"]
@@ -76,7 +73,7 @@ def test_the_results_consumer_misses_nothing_across_a_kill(service, support, tmp
         eventually(lambda: routes() == expected | {"c-late": "triage"}, 60)
 
 
-def test_an_rq_applications_own_worker_routes_and_corrects(service, support):
+def test_an_rq_applications_own_worker_routes_and_corrects(service, support, tmp_path):
     queue = Queue(f"{service.namespace}-tickets", connection=service.redis)
     jobs = [
         queue.enqueue("rq_application.route", "r-1", "我的快递到哪里了"),
@@ -85,17 +82,10 @@ def test_an_rq_applications_own_worker_routes_and_corrects(service, support):
         queue.enqueue("rq_application.route", "r-3", STRANGE),
         queue.enqueue("rq_application.correct", "absent", "bug"),
     ]
-    command = [
-        sys.executable,
-        "-m",
-        "rq.cli",
-        "worker",
-        "--burst",
-        "--url",
-        service.url,
-        queue.name,
-    ]
-    subprocess.run(command, env=service.env, cwd=RECIPES, check=True, capture_output=True)
+    command = [sys.executable, "-m", "rq.cli", "worker", "--url", service.url, queue.name]
+    with running(command, tmp_path / "log", env=service.env, cwd=RECIPES) as worker:
+        eventually(lambda: all(job.is_finished or job.is_failed for job in jobs), 60)
+        worker.kill()  # RQ's own worker can take a minute to stop
     assert [job.return_value() for job in jobs[:4]] == ["delivery", "triage", None, "bug"]
     assert [job.is_finished for job in jobs] == [True, True, True, True, False]
 

@@ -99,9 +99,12 @@ def test_keys_move_label_correct_and_add_a_label(page, url, trained, learned):
     assert learned("c") == "海洋 2j"
     expect(page.locator("#choices bdi").last).to_have_text("海洋 2j")
 
-    page.locator("#choices button").first.dblclick(delay=300)
-    expect(page.locator("#model-size")).to_have_text("91 examples, 5 labels")
-    expect(page.locator("#review-count")).to_have_text("1")
+    # The second click of a double click lands on the next text, and must not label it.
+    expect(current).to_have_text("wwww")
+    page.locator("#choices button").first.dispatch_event("click", {"detail": 2})
+    page.keyboard.press("2")
+    expect(current).to_have_text("vvvv")
+    assert learned("a") == "delivery"
 
 
 def test_of_150_labels_the_likeliest_get_keys_and_any_can_be_typed(page, url, client, learned):

@@ -64,14 +64,14 @@ function show(id, headline, caption, xaxis, yaxis, lines) {
   const axis = { fixedrange: true, zeroline: false, gridcolor: colour("line") };
   const upwards = { range: [0, 1.15 * Math.max(2, ...y)], nticks: 4 }; // the first line is the highest
   const layout = {
-    margin: { l: 8, r: 0, t: 8, b: 20 },
+    margin: { l: 8, r: 0, t: 8, b: 24 },
     font: { family: getComputedStyle(chart).fontFamily, size: 10.5, color: colour("quiet") },
     paper_bgcolor: "transparent",
     plot_bgcolor: "transparent",
     hoverlabel: { bgcolor: colour("card"), bordercolor: colour("line") },
     showlegend: false,
     hovermode: "x unified",
-    xaxis: { ...axis, showgrid: false, tickangle: 0, range: [x[0], x.at(-1)], ...xaxis },
+    xaxis: { ...axis, showgrid: false, tickangle: 0, ticklabelstandoff: 5, range: [x[0], x.at(-1)], ...xaxis },
     yaxis: { ...axis, ...upwards, automargin: true, ticklabelstandoff: 4, hoverformat: ",.1~f", ...yaxis },
   };
   Plotly.react(chart, lines, layout, { displayModeBar: false, responsive: true });
@@ -83,7 +83,7 @@ function showMix({ mix, unsure, mix_is_recent: isRecent }) {
   const rest = mix.slice(rows.length);
   if (rest.length) rows.push([`${rest.length} more labels`, sum(rest), "rest"]);
   if (unsure) rows.push(["unsure", unsure, "unsure"]);
-  const max = Math.max(...rows.map(([, count]) => count));
+  const max = Math.max(mix[0]?.[1] ?? 0, unsure); // the rest get no bar, as theirs would dwarf all others
   $("#mix-window").textContent = rows.length ? (isRecent ? "last 10 minutes" : "all time") : "";
   $("#mix-empty").hidden = rows.length > 0;
   draw($("#mix-bars"), rows, () =>
