@@ -44,20 +44,6 @@ def fold(texts: Sequence[str]) -> Characters:
     return characters
 
 
-def origins(text: str) -> list[int]:
-    """Where each folded character came from in `text`, followed by the length of `text`."""
-    folded = len(fold([text]).codes)
-    if not _look_up([text])[1].any():
-        return list(range(folded + 1))
-    starts = [i for i, char in enumerate(text) if i == 0 or not unicodedata.combining(char)]
-    places = [
-        start
-        for start, end in zip(starts, [*starts[1:], len(text)], strict=True)
-        for _ in unicodedata.normalize("NFKC", text[start:end])
-    ]
-    return places[:folded] + [len(text)] * (folded + 1 - min(len(places), folded))
-
-
 def _look_up(texts: Sequence[str]) -> tuple[Characters, Array]:
     raw = np.frombuffer("".join(texts).encode("utf-32-le"), np.uint32)
     bounds = np.zeros(len(texts) + 1, np.int64)
