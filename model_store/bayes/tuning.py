@@ -8,6 +8,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import nnls
 
 from bayesq.model_store.bayes.classifier import Verdicts
 from bayesq.model_store.bayes.weights import MIXTURE_SHAPE, untuned_mixture
@@ -67,8 +68,6 @@ def _fit(pages: Sequence[Page], start: Array, penalty: float) -> Generator[None,
 
     Factors stay at or above zero, so more examples of a word never count against their label.
     """
-    from scipy.optimize import nnls  # slow to import, and only tuning needs it
-
     best = trial = start
     lowest = np.inf
     for _ in range(20):

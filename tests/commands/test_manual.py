@@ -65,6 +65,34 @@ def test_the_guide_works_word_for_word(tmp_path):
     assert {"quality.png", "routed.xlsx"} <= {each.name for each in tmp_path.iterdir()}
 
 
+def test_the_readme_starts_a_service_that_answers_its_example(tmp_path):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    env = clean_environment(PATH=path, BAYESQ_DATA_DIR=tmp_path, BAYESQ_PORT=free_port())
+    (_, make), (_, service), (_, example) = blocks("../README.md")
+    for target in re.findall(r"^make (\w+)", make, re.MULTILINE):
+        assert f"\n{target}:" in (ROOT / "Makefile").read_text()
+    _activate, train, start = service.splitlines()
+    run(["sh", "-c", train], env, ROOT)
+    with subprocess.Popen(start.split(), env=env, cwd=ROOT) as up:
+        try:
+            eventually(lambda: "Workers: 1" in run_cli("status", env=env, check=False).stdout, 120)
+            printed = run([sys.executable, "-c", example], env, tmp_path)
+        finally:
+            up.terminate()
+    assert f"# {printed}" in example
+
+
+def test_every_link_in_the_manual_leads_to_a_file_and_a_heading():
+    for page in ROOT / "README.md", *(ROOT / "docs").glob("*.md"):
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / name if name else page
+            assert target.exists(), (page.name, name)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+                anchors = [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+                assert anchor in anchors, (page.name, name, anchor)
+
+
 def test_the_examples_of_the_client_and_of_rq_run(tmp_path):
     pages = blocks("python.md") + blocks("protocol.md")
     code = "\n".join(code for language, code in pages if language == "python")
