@@ -55,8 +55,9 @@ class Settings(Struct, frozen=True):
             raise ConfigError(f"{_variable(name)} is not valid: {problem}") from None
 
     def environment(self) -> dict[str, str]:
+        """For a child process. What is unset is empty, so that it inherits nothing else."""
         values = msgspec.structs.asdict(self).items()
-        return {_variable(name): str(value) for name, value in values if value is not None}
+        return {_variable(name): str(value or "") for name, value in values}
 
     @property
     def prefix(self) -> str:

@@ -104,8 +104,12 @@ def watch(service, seconds):
     rows, started = [], time.monotonic()
     click.echo("seconds   Redis MB   workers MB")
     for at in range(1, SAMPLES + 1):
-        time.sleep(max(0, started + at * seconds / SAMPLES - time.monotonic()))
-        memory = [service.redis.info("memory")["used_memory"] / MB]
+        # Often, since a rare look would fall in step with trimming and see only its peaks or dips.
+        used = [service.redis.info("memory")["used_memory"] / MB]
+        while time.monotonic() < started + at * seconds / SAMPLES:
+            time.sleep(0.05)
+            used.append(service.redis.info("memory")["used_memory"] / MB)
+        memory = [fmean(used)]
         memory += [int(ps(worker.pid, "rss") or 0) / 1024 for worker in service.workers]
         rows.append((memory, service.redis.exists(f"{service.prefix}paused")))
         if at % (SAMPLES // 20) == 0:
@@ -126,12 +130,10 @@ def judge(service, rows):
     third, last = rows[SAMPLES // 2 : -SAMPLES // 4], rows[-SAMPLES // 4 :]
     for at, name in enumerate(["Redis", *(f"worker {each.name}" for each in service.workers)]):
         before, after = (fmean(memory[at] for memory, _ in part) for part in (third, last))
-        peak = max(memory[at] for memory, _ in rows)
-        click.echo(
-            f"{name}: third quarter {before:.1f} MB, last {after:.1f} MB, peak {peak:.1f} MB"
-        )
+        click.echo(f"{name}: {before:.1f} MB in the third quarter, {after:.1f} MB in the last")
         if after > (1 + MOST_GROWTH) * before:
             yield f"the memory of {name} is still growing"
+    click.echo(f"Redis at its peak: {service.redis.info('memory')['used_memory_peak'] / MB:.1f} MB")
     if any(paused for _, paused in third + last):
         yield "intake was paused: the budgets alone did not bound memory"
     if any(worker.poll() is not None for worker in service.workers):

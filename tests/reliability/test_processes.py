@@ -10,6 +10,7 @@ import pytest
 from bayesq.producer.settings import Settings
 from bayesq.worker.link import Link
 from bayesq.worker.presence import live_workers
+from bayesq.worker.supervisor import Supervisor
 from tests.harness import SAMPLES, clean_environment, eventually, run_cli, samples
 from tests.reliability import preludes
 from tests.reliability.checks import answers, is_running, wait_until_frozen
@@ -71,6 +72,12 @@ def test_workers_stop_when_their_supervisor_is_killed(idle, start_cli):
     pids = ready_pids(idle.link, 2)
     supervisor.kill()
     eventually(lambda: not any(map(is_running, pids)))
+
+
+def test_a_worker_inherits_no_setting_that_its_supervisor_lacks(idle, monkeypatch):
+    monkeypatch.setenv("BAYESQ_RESULTS_BYTES", "not a number")
+    with Supervisor(idle.link, 1) as supervisor:
+        eventually(lambda: supervisor.tend() and live_workers(idle.link), 120)
 
 
 @pytest.fixture
