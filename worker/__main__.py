@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 import time
+from importlib import import_module
 
 from redis import RedisError
 
@@ -45,6 +46,7 @@ def _serve(link: Link, name: str) -> None:
     from bayesq.worker.models import warm_up
     from bayesq.worker.queueing.rq_worker import Worker
 
+    import_module("bayesq.worker.jobs")  # or the first job's imports would hold up the inbox
     warm_up()
     worker = Worker(link, presence)
     gc.freeze()  # the libraries' objects never die, so the collector need not walk them

@@ -19,7 +19,6 @@ from bayesq.model_store.text.analyzer import analyzer_for
 @dataclass
 class _Held:
     replica: Replica
-    epoch: bytes | None
     used: float = 0
 
 
@@ -34,7 +33,7 @@ class Models:
     def replica(self, name: str) -> Replica:
         """The model as of `epoch` or later. Raises `ModelError` if there is none."""
         if name not in self._held:
-            self._held[name] = _Held(Replica(self._store, name), self._standing_epoch())
+            self._held[name] = _Held(Replica(self._store, name))
         self._held[name].used = time.monotonic()
         return self._synced(name)
 
@@ -60,20 +59,15 @@ class Models:
 
     def _synced(self, name: str) -> Replica:
         held = self._held[name]
-        if held.epoch != self.epoch:
+        if held.replica.epoch != self.epoch:
             started = time.monotonic()
             try:
                 held.replica.sync()
             except ModelError:
                 del self._held[name]
                 raise
-            held.epoch = self._standing_epoch()
             self._lag = max(self._lag, time.monotonic() - started)
         return held.replica
-
-    def _standing_epoch(self) -> bytes | None:
-        """A copy that was read past `epoch` must not pass for it: Redis may be restored to it."""
-        return self.epoch if self._store.epoch() == self.epoch else None
 
 
 def warm_up() -> None:

@@ -1,6 +1,5 @@
 """`bayesq demo`."""
 
-import os
 import tempfile
 from collections import Counter
 from importlib.resources import files
@@ -32,9 +31,6 @@ _SIMILAR = "courier van crash on the motorway this morning"
 @click.command()
 def demo() -> None:
     """Train, classify, correct and watch the metrics, in a server that is thrown away after."""
-    # The worker inherits the environment, and must not join a real service that is named there.
-    for name in Settings.__struct_fields__:
-        os.environ.pop(f"BAYESQ_{name.upper()}", None)
     with (
         tempfile.TemporaryDirectory(prefix="bayesq-demo-") as folder,
         session("support", settings=Settings(data_dir=folder)) as current,

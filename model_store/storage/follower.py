@@ -29,6 +29,7 @@ class Follower:
 
     def __init__(self, store: Store, head: Head, sink: Callable[[Cells], None]) -> None:
         self.head = head
+        self.epoch: bytes | None = None  # of the last reading
         self._store, self._sink = store, sink
         self._removed: set[int] | None = None  # sequence numbers, while examples are read
 
@@ -47,7 +48,7 @@ class Follower:
                 if (sequences := msgspec.json.decode(removed)) is None:
                     raise Moved
                 self._removed.update(sequences)
-        self.head = reading.head
+        self.head, self.epoch = reading.head, reading.epoch
         return reading.page
 
     def scan_counts(self) -> None:

@@ -16,6 +16,11 @@ class Replica:
     def head(self) -> Head:
         return self._follower.head
 
+    @property
+    def epoch(self) -> bytes | None:
+        """Read in one step with the model, since Redis may be restored to an earlier one."""
+        return self._follower.epoch if self._whole else None
+
     def sync(self) -> None:
         before = self.head.state.stamp
         try:

@@ -24,6 +24,7 @@ class Reading(NamedTuple):
     head: Head
     log: list[Any]
     page: Page
+    epoch: bytes
 
 
 class Store:
@@ -63,12 +64,12 @@ class Store:
         reply = self.redis.eval(_READ, 0, self.prefix, name, *known, *paging)
         if not reply:
             return None
-        state, options, log, page = reply
+        state, options, log, page, epoch = reply
         options = since.options if since and not options else _decode_options(options)
         examples = list(
             zip(map(bytes.decode, page[::2]), map(_decode_example, page[1::2]), strict=True)
         )
-        return Reading(Head(name, _decode_state(state), options), log, examples)
+        return Reading(Head(name, _decode_state(state), options), log, examples, epoch)
 
     def recipe(self, generation: Generation) -> Recipe:
         if generation.id not in self._recipes:

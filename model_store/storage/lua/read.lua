@@ -26,4 +26,4 @@ if after ~= '' then
     end
   end
 end
-return {state, options, log or {}, page}
+return {state, options, log or {}, page, redis.call('GET', ns .. 'epoch') or ''}
