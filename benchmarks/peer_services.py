@@ -42,10 +42,10 @@ def streams_pipeline(url, model):
 
     def classify_many(texts, batch):
         starts, last = range(0, len(texts), batch), "0"
-        for sent in range(len(starts) + 3):  # four entries under way, as bayesq's client keeps
+        for sent in range(len(starts) + 5):  # six entries under way, as bayesq's client keeps
             if sent < len(starts):
                 redis.xadd(name, {"texts": encode(texts[starts[sent] : starts[sent] + batch])})
-            if sent >= 3:
+            if sent >= 5:
                 [(_, [(last, fields)])] = redis.xread(
                     {f"{name}:results": last}, count=1, block=4000
                 )

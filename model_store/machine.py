@@ -1,4 +1,4 @@
-"""Two processor instructions that Numba does not emit by itself."""
+"""Two things that the processor does well, and that Numba does not emit by itself."""
 
 from collections.abc import Callable
 from typing import Any
@@ -41,22 +41,35 @@ def prefetch(_typing: Any, array: Any, _index: Any) -> Any:
 
 
 @_intrinsic
-def add_lanes(_typing: Any, into: Any, _at: Any, source: Any, _start: Any, _factor: Any) -> Any:
-    """`into[at:][:LANES] += factor * source[start:][:LANES]`, as one vector operation."""
+def sum_rows(
+    _typing: Any, into: Any, _at: Any, source: Any, starts: Any, factors: Any, _count: Any
+) -> Any:
+    """Sums LANES columns in vector registers, in double precision:
+
+    into[at:][:LANES] = sum(factors[i] * source[starts[i] + at :][:LANES] for i in range(count))
+    """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        vector = ir.VectorType(values[4].type, LANES)
-        target, origin = (
-            builder.bitcast(
-                _address(context, builder, signature.args[n], *values[n : n + 2]),
-                vector.as_pointer(),
-            )
-            for n in (0, 2)
-        )
-        factors = ir.Constant(vector, None)
-        for lane in range(LANES):
-            factors = builder.insert_element(factors, values[4], cgutils.int32_t(lane))
-        product = builder.fmul(factors, builder.load(origin, align=4))
-        builder.store(builder.fadd(builder.load(target, align=4), product), target, align=4)
+        def address(argument: int, index: Any) -> Any:
+            return _address(context, builder, signature.args[argument], values[argument], index)
 
-    return types.void(into, types.uint64, source, types.uint64, into.dtype), emit
+        at, count = values[1], values[5]
+        stored = ir.VectorType(context.get_value_type(source.dtype), LANES)
+        summed = ir.VectorType(ir.DoubleType(), LANES)
+        total = cgutils.alloca_once_value(builder, ir.Constant(summed, None))
+        with cgutils.for_range(builder, count) as loop:
+            start, factor = (builder.load(address(n, loop.index)) for n in (3, 4))
+            place = builder.bitcast(address(2, builder.add(start, at)), stored.as_pointer())
+            row, spread = (
+                builder.fpext(builder.load(place, align=4), summed),
+                ir.Constant(summed, None),
+            )
+            for lane in range(LANES):
+                spread = builder.insert_element(spread, factor, cgutils.int32_t(lane))
+            product = builder.fmul(spread, row, flags=["contract"])
+            builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
+        builder.store(
+            builder.load(total), builder.bitcast(address(0, at), summed.as_pointer()), align=8
+        )
+
+    return types.void(into, types.uint64, source, starts, factors, types.uint64), emit

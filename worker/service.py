@@ -59,20 +59,19 @@ class Service:
     def finish(self) -> None:
         """Publishes the answers in hand, before the worker stops."""
         with suppress(RedisError):
+            if self._turns.line.busy:
+                self._step(0, last=True)
             self._outbox.flush()
 
     def refresh(self) -> None:
         """For work that came after the last turn: it must see all feedback applied before it."""
         self.models.epoch = self.link.store.epoch()
 
-    def _step(self, wait_ms: int) -> bool:
-        may_learn = not self._learning and time.monotonic() >= self._learner.stands_back_until
-        turn = self._turns.take(
-            0 if self._learning or self._tidying or self._outbox.busy else wait_ms,
-            holding=self._outbox.busy,
-            may_learn=may_learn,
-            learning_failed=self._learning_failed,
-        )
+    def _step(self, wait_ms: int, *, last: bool = False) -> bool:
+        if not self._turns.line.busy:
+            busy = self._learning or self._tidying or self._outbox.busy
+            self._ask(0 if busy else wait_ms, holding=self._outbox.busy)
+        turn = self._turns.receive()
         self._outbox.send()
         self.suspended, self.jobs_waiting = turn is None, turn.jobs if turn else 0
         if turn is None:
@@ -82,17 +81,33 @@ class Service:
             return False
         self.models.epoch = turn.epoch
         self.answerer.set_clock(turn.time)
+        # Under a backlog, Redis fetches the next turn while this one's last batch is scored.
+        # Never before a write to a model, which would leave that turn's epoch out of date.
+        ask_ahead, only_inbox = (
+            turn.more and not last,
+            not (turn.bulk or turn.grant or self._learning),
+        )
         if turn.inbox:
+            if ask_ahead and only_inbox:
+                self._ask(0, holding=True)
             self._outbox.hold(INBOX, turn.inbox, turn.strikes)
-            if turn.bulk or turn.grant or self._learning:
+            if not only_inbox:
                 self._outbox.send()
         worked = self._learn(turn)
         if turn.bulk:
+            if ask_ahead:
+                self._ask(0, holding=True)
             self._outbox.hold(BULK, turn.bulk, turn.strikes)
         if not turn.more:
             self._outbox.flush()
         self._tidy()
         return worked or bool(turn.inbox or turn.bulk)
+
+    def _ask(self, wait_ms: int, *, holding: bool) -> None:
+        may_learn = not self._learning and time.monotonic() >= self._learner.stands_back_until
+        self._turns.ask(
+            wait_ms, holding=holding, may_learn=may_learn, learning_failed=self._learning_failed
+        )
 
     def _learn(self, turn: Turn) -> bool:
         if turn.grant:
@@ -127,6 +142,7 @@ class Service:
             log.warning("%s; retrying", explain_failure(error, self.link.settings))
         self._learning, self.jobs_waiting = None, 0
         self._outbox.give_up()
+        self._turns.line.hang_up()
         self._backoff = min(2 * self._backoff or 0.02, 0.5)
         time.sleep(self._backoff)
 

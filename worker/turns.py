@@ -3,9 +3,9 @@
 import secrets
 from typing import Any, NamedTuple
 
-from bayesq.producer import connection
 from bayesq.producer.connection import Command
 from bayesq.producer.wire.fields import Fields, entry_time, pairs
+from bayesq.worker.line import Line
 from bayesq.worker.link import Link, script
 
 Entries = list[tuple[str, Fields]]
@@ -42,18 +42,17 @@ class Turns:
         self._link, self._worker = link, worker
         self._timeout = int(1000 * link.settings.worker_timeout)
         self._wake_after: list[bytes] = []
-        self._taken = 0
+        self.line = Line(link.pool)
+        self._token, self._taken = "", 0
         self._asked_to_learn = False
 
-    def take(
-        self, wait_ms: int, *, holding: bool, may_learn: bool, learning_failed: bool
-    ) -> Turn | None:
-        """Returns None while RQ's workers are suspended. `holding`: answers are on their way."""
-        prefix, token = self._link.prefix, secrets.token_hex(8) if may_learn else ""
+    def ask(self, wait_ms: int, *, holding: bool, may_learn: bool, learning_failed: bool) -> None:
+        """`holding` says that the entries which the worker has are in hand, not lost."""
+        prefix, self._token = self._link.prefix, secrets.token_hex(8) if may_learn else ""
         self._taken += 1
         flags = int(learning_failed), int(self._taken % _BULK_EVERY == 0), int(holding)
         commands: list[Command] = [
-            ("EVAL", _TAKE, 0, prefix, self._worker, self._timeout, token, *flags)
+            ("EVAL", _TAKE, 0, prefix, self._worker, self._timeout, self._token, *flags)
         ]
         after, self._wake_after = self._wake_after[: None if may_learn else 3], []
         self._asked_to_learn, just_freed = may_learn, may_learn and not self._asked_to_learn
@@ -61,7 +60,11 @@ class Turns:
             # Only a doorbell. Redis runs the script as soon as it returns, in the same round trip.
             streams = [prefix + name for name in _WAKERS[: len(after)]]
             commands.insert(0, ("XREAD", "COUNT", 1, "BLOCK", wait_ms, "STREAMS", *streams, *after))
-        reply = connection.run(self._link.pool, commands)[-1]
+        self.line.send(*commands)
+
+    def receive(self) -> Turn | None:
+        """Returns None while RQ's workers are suspended."""
+        reply = self.line.receive()
         if not reply:
             return None
         time, epoch, jobs, inbox, bulk, strikes, lease, self._wake_after, more = reply
@@ -69,7 +72,7 @@ class Turns:
         if lease:
             entries, failures, paused, scanned, progress = lease
             grant = Grant(
-                token, _entries(entries), failures, bool(paused), scanned.decode(), progress
+                self._token, _entries(entries), failures, bool(paused), scanned.decode(), progress
             )
         return Turn(time, epoch, jobs, _entries(inbox), _entries(bulk), strikes, grant, bool(more))
 

@@ -64,6 +64,7 @@ class Classifier:
             scales[self.indices] = np.exp2(exponents) / ONE
         self._formula = Formula(
             self.method,
+            self.indices,
             scales,
             float(np.log(max(len(live), 2))),
             np.reshape(mixture, weights.MIXTURE_SHAPE) if mixture else weights.untuned_mixture(),
@@ -76,9 +77,9 @@ class Classifier:
 
     def score(self, bags: Bags) -> Scores:
         sums = self._sums(bags)
-        return Scores(
-            self._evidence(sums, self._masses) + self._log_prior(self._formula, 0, 0), sums.evidence
-        )
+        values = self._evidence(sums, self._masses)
+        values += self._log_prior(self._formula, 0, 0)
+        return Scores(values, sums.evidence)
 
     def score_held_out(
         self, bags: Bags, columns: Array, own: Bags | None = None, mixture: Array | None = None
@@ -104,10 +105,10 @@ class Classifier:
             bags, self._formula._replace(mixture=weights.untuned_mixture()), own
         )
         texts = np.arange(len(columns))
-        values = sums.weights[:, self.indices]
+        values = sums.weights
         values[texts, columns] = np.inf
         chosen = np.argsort(-values, axis=1, kind="stable")[:, : rivals + 1]
-        places = np.full(sums.weights.shape, -1, np.int64)
+        places = np.full((len(columns), self.table.width), -1, np.int64)
         places[texts[:, None], self.indices[chosen]] = np.arange(chosen.shape[1])
         terms = np.zeros((*chosen.shape, *weights.MIXTURE_SHAPE), np.float32)
         kernels.add_up_terms(
@@ -120,33 +121,38 @@ class Classifier:
     def probabilities(self, values: Array) -> Array:
         if not self.names:
             return values
-        shares: Array = (
-            values + 1e-30 if self.method == VOTE else np.exp(values - values.max(1)[:, None])
-        )
-        shares /= shares.sum(1)[:, None]
-        return shares
+        shares = self._shares(values, values.max(1))
+        probabilities: Array = shares / shares.sum(1)[:, None]
+        return probabilities
 
-    def decide(self, probabilities: Array, evidence: Array) -> Verdicts:
+    def judge(self, scores: Scores) -> Verdicts:
+        values, evidence = scores
         if len(self.names) < 2:
             nothing = np.zeros(len(evidence))
             return Verdicts(np.full(len(evidence), len(self.names) - 1), nothing, nothing > 0)
-        best = probabilities.argmax(1)
-        confidence = probabilities[np.arange(len(best)), best].astype(np.float64)
-        guessed = evidence > kernels.NOTHING_KNOWN
+        best, guessed = values.argmax(1), evidence > kernels.NOTHING_KNOWN
+        places = np.arange(len(best)) * len(self.names) + best
+        shares = self._shares(values, values.take(places))
+        confidence = (shares.take(places) / shares.sum(1)).astype(np.float64)
         return Verdicts(
             np.where(guessed, best, -1), confidence * guessed, evidence == kernels.WORD_KNOWN
         )
 
-    def judge(self, scores: Scores) -> Verdicts:
-        return self.decide(self.probabilities(scores.values), scores.evidence)
+    def _shares(self, values: Array, highest: Array) -> Array:
+        """In proportion to the probabilities."""
+        if self.method == VOTE:
+            return values + 1e-30
+        shares: Array = values - highest[:, None]
+        np.exp(shares, out=shares)
+        return shares
 
     def _sums(self, bags: Bags) -> Sums:
-        scratch, sums = kernels.buffers(bags, self.table)
+        scratch, sums = kernels.buffers(bags, self.table, len(self.names))
         kernels.add_up(bags, self.table.arrays, self._formula, self._stamp, scratch, sums)
         return sums
 
     def _held_out_sums(self, bags: Bags, formula: Formula, own: Own) -> Sums:
-        scratch, sums = kernels.buffers(bags, self.table)
+        scratch, sums = kernels.buffers(bags, self.table, len(self.names))
         kernels.add_up_held_out(bags, self.table.arrays, formula, own, scratch, sums)
         return sums
 
@@ -159,7 +165,7 @@ class Classifier:
         return Own(indices, scales, bags.amounts_in(own) if own else bags.amounts)
 
     def _evidence(self, sums: Sums, masses: Array) -> Array:
-        values = sums.weights.take(self.indices, axis=1)
+        values = sums.weights
         if self.method == SMOOTHED:
             values *= _inverse_length(sums)[:, None]
         elif self.method == ADD_ONE:

@@ -15,7 +15,7 @@ from bayesq.model_store.bayes.weights import (
     weigh_row,
 )
 from bayesq.model_store.jit import Array, compiled, inlined
-from bayesq.model_store.machine import LANES, add_lanes, aligned_zeros, prefetch
+from bayesq.model_store.machine import LANES, prefetch, sum_rows
 from bayesq.model_store.text.features import GRAM, UNIT, Bags, family_of, home_slot
 
 NOTHING_KNOWN, SPELLING_KNOWN, WORD_KNOWN = range(3)
@@ -25,29 +25,36 @@ _LOOK_AHEAD = np.uint64(32)
 class Sums(NamedTuple):
     """For each text of a batch."""
 
-    weights: Array  # the sum of amount * weight, under each label
+    weights: Array  # the sum of amount * weight, for each of the formula's indices
     squares: Array  # the sum of amount squared * purity
     known: Array  # the sum of the amounts of features that the model has
     evidence: Array
 
 
 class Scratch(NamedTuple):
-    slots: Array  # for each feature of one text
-    scaled: Array  # for each label
+    # For each feature of one text
+    slots: Array
+    starts: Array
+    factors: Array
+    others: Array
+    # For each label index
+    scaled: Array
     weights: Array
+    # In double precision, so that no result depends on how the table happens to be laid out
+    total: Array
 
 
-def buffers(bags: Bags, table: Table) -> tuple[Scratch, Sums]:
+def buffers(bags: Bags, table: Table, labels: int) -> tuple[Scratch, Sums]:
     texts, width, precision = len(bags.bounds) - 1, table.width, table.arrays.weights.dtype
-    longest = (bags.bounds[1:] - bags.bounds[:-1]).max(initial=0)
+    features = int((bags.bounds[1:] - bags.bounds[:-1]).max(initial=0)) + 1
+    slots, starts, others = np.empty((3, features), np.uint64)
+    scaled, total = np.empty((2, width))
+    squares, known = np.empty((2, texts))
     return (
-        Scratch(np.empty(longest, np.uint32), np.empty(width), np.empty(width, precision)),
-        Sums(
-            aligned_zeros(texts * width, precision).reshape(texts, width),
-            np.empty(texts),
-            np.empty(texts),
-            np.zeros(texts, np.int64),
+        Scratch(
+            slots, starts, np.empty(features), others, scaled, np.empty(width, precision), total
         ),
+        Sums(np.empty((texts, labels), precision), squares, known, np.zeros(texts, np.int64)),
     )
 
 
@@ -55,44 +62,62 @@ def buffers(bags: Bags, table: Table) -> tuple[Scratch, Sums]:
 def add_up(
     bags: Bags, table: Arrays, formula: Formula, stamp: int, scratch: Scratch, sums: Sums
 ) -> None:
-    """Sums stored weights, deriving those that are out of date.
-
-    Cache misses bound it, so a first pass over each text only asks for the memory it will need.
-    """
-    rows, labels, counts, weights = table
-    slots, scaled, _ = scratch
-    mask, last = np.uint64(len(rows) - 1), np.uint64(len(bags.keys) - 1)
+    """Sums stored weights. Full rows, which hold most of the work, are summed together."""
+    slots, starts, factors, others, _, _, total = scratch
     for text in range(len(bags.bounds) - 1):
         first, end = np.uint64(bags.bounds[text]), np.uint64(bags.bounds[text + 1])
-        stale = 0
-        for at in range(first, end):
-            prefetch(rows, home_slot(bags.keys[min(at + _LOOK_AHEAD, last)], mask))
-            slots[at - first] = find(rows, bags.keys[at])
-            row = rows[slots[at - first]]
-            prefetch(labels, row["start"])
-            prefetch(weights, row["start"])
-            prefetch(weights, row["start"] + LANES)
-            stale |= (row["stamp"] ^ stamp) * row["size"]
-        if stale:
-            for slot in slots[: end - first]:
-                if rows[slot]["stamp"] != stamp:
-                    prefetch(counts, rows[slot]["start"])
-            for slot in slots[: end - first]:
-                row = rows[slot]
-                if row["stamp"] != stamp and row["size"]:
-                    total, purity = scale_row(row, labels, counts, formula, (-1, 0.0, 0), scaled)
-                    weigh_row(row, scaled, total, purity, formula, weights[row["start"] :])
-                    row["stamp"], row["extra_purity"] = stamp, purity - UNSEEN_PURITY
-        into = sums.weights[text]
+        if _look_up(bags.keys, first, end, table, stamp, slots):
+            _derive(slots[: end - first], table, formula, stamp, scratch.scaled)
         squares, known, families = 0.0, 0, 0
-        for at in range(first, end):
-            row, amount = rows[slots[at - first]], bags.amounts[at]
-            live = int(row["live"] > 0)
+        n_full = n_others = np.uint64(0)
+        for at in range(end - first):
+            row, amount = table.rows[slots[at]], bags.amounts[first + at]
+            live, full = int(row["live"] > 0), np.uint64(row["dense"] * row["size"] == len(total))
             squares += amount * amount * (UNSEEN_PURITY + row["extra_purity"])
             known += amount * live
             families |= live << family_of(row["key"])
-            _add_row(row, labels, weights, row["start"], amount, into)
-        _finish(sums, text, squares, known, families)
+            # Written to both lists and kept in one, as a branch here would be unpredictable.
+            starts[n_full], factors[n_full], others[n_others] = row["start"], amount, at
+            n_full += full
+            n_others += np.uint64(row["size"] > 0) - full
+        for column in range(0, len(total), LANES):
+            sum_rows(total, column, table.weights, starts, factors, n_full)
+        for at in others[:n_others]:
+            row = table.rows[slots[at]]
+            _add_row(
+                row, table.labels, table.weights, row["start"], bags.amounts[first + at], total
+            )
+        _finish(sums, text, formula, total, squares, known, families)
+
+
+@inlined
+def _look_up(
+    keys: Array, first: np.uint64, end: np.uint64, table: Arrays, stamp: int, slots: Array
+) -> bool:
+    """Finds rows, asking early for the memory that they need. Returns whether any is stale."""
+    rows, stale = table.rows, 0
+    mask, last = np.uint64(len(rows) - 1), np.uint64(len(keys) - 1)
+    for at in range(first, end):
+        prefetch(rows, home_slot(keys[min(at + _LOOK_AHEAD, last)], mask))
+        slot = slots[at - first] = find(rows, keys[at])
+        prefetch(table.labels, rows[slot]["start"])
+        prefetch(table.weights, rows[slot]["start"])
+        stale |= (rows[slot]["stamp"] ^ stamp) * rows[slot]["size"]
+    return stale != 0
+
+
+@inlined
+def _derive(slots: Array, table: Arrays, formula: Formula, stamp: int, scaled: Array) -> None:
+    rows, labels, counts, weights = table
+    for slot in slots:
+        if rows[slot]["stamp"] != stamp:
+            prefetch(counts, rows[slot]["start"])
+    for slot in slots:
+        row = rows[slot]
+        if row["stamp"] != stamp and row["size"]:
+            total, purity = scale_row(row, labels, counts, formula, (-1, 0.0, 0), scaled)
+            weigh_row(row, scaled, total, purity, formula, weights[row["start"] :])
+            row["stamp"], row["extra_purity"] = stamp, purity - UNSEEN_PURITY
 
 
 @compiled
@@ -100,20 +125,20 @@ def add_up_held_out(
     bags: Bags, table: Arrays, formula: Formula, own: Own, scratch: Scratch, sums: Sums
 ) -> None:
     """Sums weights derived afresh, each text's own counts taken out."""
-    _, scaled, weights = scratch
     for text in range(len(bags.bounds) - 1):
         squares, known, families = 0.0, 0.0, 0
+        scratch.total[:] = 0
         for at in range(bags.bounds[text], bags.bounds[text + 1]):
             row = table.rows[find(table.rows, bags.keys[at])]
-            total, purity = _scale_held_out(row, table, formula, own, text, at, scaled)
+            total, purity = _scale_held_out(row, table, formula, own, text, at, scratch.scaled)
             amount = float(bags.amounts[at])
             squares += amount * amount * purity
             if total:
-                weigh_row(row, scaled, total, purity, formula, weights)
-                _add_row(row, table.labels, weights, 0, amount, sums.weights[text])
+                weigh_row(row, scratch.scaled, total, purity, formula, scratch.weights)
+                _add_row(row, table.labels, scratch.weights, 0, amount, scratch.total)
                 known += amount
                 families |= 1 << family_of(row["key"])
-        _finish(sums, text, squares, known, families)
+        _finish(sums, text, formula, scratch.total, squares, known, families)
 
 
 @compiled
@@ -157,19 +182,22 @@ def _add_row(
     row: Any, labels: Array, weights: Array, first: int, amount: float, into: Array
 ) -> None:
     """The row's weights begin at `first`."""
-    if row["dense"]:
-        for block in range(row["size"] // LANES):
-            add_lanes(into, block * LANES, weights, first + block * LANES, amount)
-    else:
-        factor = into.dtype.type(amount)
-        for offset in range(row["size"]):
-            into[labels[np.uint64(row["start"] + offset)]] += (
-                factor * weights[np.uint64(first + offset)]
-            )
+    for offset in range(row["size"]):
+        into[label_at(row, labels, offset)] += float(amount) * weights[np.uint64(first + offset)]
 
 
 @inlined
-def _finish(sums: Sums, text: int, squares: float, known: float, families: int) -> None:
+def _finish(
+    sums: Sums,
+    text: int,
+    formula: Formula,
+    total: Array,
+    squares: float,
+    known: float,
+    families: int,
+) -> None:
+    for column, index in enumerate(formula.indices):
+        sums.weights[text, column] = total[np.uint64(index)]
     sums.squares[text], sums.known[text] = squares, known
     if families & ((2 << UNIT) - 1):
         sums.evidence[text] = WORD_KNOWN

@@ -96,7 +96,7 @@ def find(rows: Array, key: np.uint64) -> np.uint64:
 
 @inlined
 def label_at(row: Any, labels: Array, offset: int) -> np.uint64:
-    return np.uint64(offset if row["dense"] else labels[row["start"] + offset])
+    return np.uint64(offset if row["dense"] else labels[np.uint64(row["start"] + offset)])
 
 
 @compiled

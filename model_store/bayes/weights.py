@@ -24,6 +24,7 @@ BALANCE = 0.8  # how far labels of different sizes are scaled towards the mean s
 
 class Formula(NamedTuple):
     method: int
+    indices: Array  # of the labels that have examples, in the order of their names
     scales: Array  # multiplies each label's counts
     log_labels: float
     mixture: Array

@@ -20,7 +20,7 @@ from bayesq.producer.settings import Settings
 from bayesq.producer.wire.fields import FEEDBACK, PRIVATE, Fields, pairs, results_stream
 
 BLOCK_MS = 500
-_IN_FLIGHT = 4  # entries; enough to keep a worker busy while the caller takes results
+_IN_FLIGHT = 6  # entries; enough to keep a worker busy while the caller takes results
 _RETRY_SECONDS = 60  # workers remember a token for at least twice this
 _FIRST_CONTACT_SECONDS = 1
 _NO_WORKER_SECONDS = 3  # lets workers reconnect after a restart of Redis

@@ -12,6 +12,7 @@ from bayesq.producer.wire.requests import Request, parse_request
 from bayesq.worker import set_aside
 from bayesq.worker.classifying.answerer import Answerer
 from bayesq.worker.classifying.scoring import fault_of
+from bayesq.worker.line import Line
 from bayesq.worker.logs import log
 from bayesq.worker.turns import MAX_STRIKES, Entries
 
@@ -24,10 +25,9 @@ class _Batch(NamedTuple):
 
 class Outbox:
     def __init__(self, answerer: Answerer, pool: Any) -> None:
-        self._answerer, self._pool = answerer, pool
+        self._answerer, self._line = answerer, Line(pool)
         self._held: _Batch | None = None
         self._sent: _Batch | None = None
-        self._connection: Any = None
 
     @property
     def busy(self) -> bool:
@@ -58,18 +58,16 @@ class Outbox:
 
     def give_up(self) -> None:
         """After an error. What was not committed is still pending, and comes back with a turn."""
-        if self._connection:
-            self._connection.disconnect()
-            self._pool.release(self._connection)
-        self._held = self._sent = self._connection = None
+        self._line.hang_up()
+        self._held = self._sent = None
 
     def _send(self, batch: _Batch) -> None:
-        self._sent, self._connection = batch, self._connection or self._pool.get_connection()
-        self._connection.send_command(*batch.command, check_health=False)
+        self._sent = batch
+        self._line.send(batch.command)
 
     def _settle(self) -> None:
         while self._sent:
             (queue, requests, _), self._sent = self._sent, None
-            left_out = set(map(bytes.decode, self._connection.read_response()))
+            left_out = set(map(bytes.decode, self._line.receive()))
             if rest := left_out and [each for each in requests if each.entry not in left_out]:
                 self._send(_Batch(queue, rest, self._answerer.prepare(queue, rest, [])))

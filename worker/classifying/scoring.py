@@ -93,11 +93,11 @@ def explanation(replica: Replica, text: str) -> list[Any]:
 def _judge(replica: Replica, texts: list[str], top: int) -> tuple[Array, Array, Array, Array]:
     classifier = replica.classifier
     scores = classifier.score(replica.analyzer.bags(texts))
-    probabilities = classifier.probabilities(scores.values)
-    best, confidence, grounded = classifier.decide(probabilities, scores.evidence)
+    best, confidence, grounded = classifier.judge(scores)
     confidence = confidence.round(6)
     tops = np.empty(len(texts) if top else 0, object)
     if top:
+        probabilities = classifier.probabilities(scores.values)
         columns = np.argsort(-probabilities, axis=1, kind="stable")[:, :top]
         shares = np.take_along_axis(probabilities, columns, 1).astype(np.float64).round(6).tolist()
         for at, names in enumerate(classifier.guesses[columns].tolist()):
