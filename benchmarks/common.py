@@ -42,6 +42,7 @@ class Fresh:
 
     def examples(self, count):
         found = []
+        assert len(self._given) + count < len(self._rows) ** 2 / 2, "too few texts to recombine"
         while len(found) < count:
             a, b = (self._random.randrange(len(self._rows)) for _ in range(2))
             text = self._rows[a]["text"][: self._cuts[a]] + self._rows[b]["text"][self._cuts[b] :]

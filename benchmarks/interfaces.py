@@ -23,7 +23,7 @@ _numbers = itertools.count()
 
 
 def every_path(service):
-    client, fresh = service.client(NAME), Fresh(NAME)
+    client = service.client(NAME)
     queue = Queue(service.namespace, connection=service.redis, serializer=JSONSerializer)
 
     def submit_and_read(texts):
@@ -75,6 +75,7 @@ def every_path(service):
     }
     table("banking77 through", f"{SMALL} texts, ms", f"{LARGE:,} texts, texts/s")
     for what, (prepare, work) in paths.items():
+        fresh = Fresh(NAME)  # one would run out of texts
         small = statistics.median(seconds(work, prepare(fresh.examples(SMALL))) for _ in range(5))
         large = statistics.median(seconds(work, prepare(fresh.examples(LARGE))) for _ in range(3))
         row(what, about(1000 * small), about(LARGE / large))

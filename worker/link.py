@@ -11,8 +11,6 @@ from bayesq.producer import connection, scripts
 from bayesq.producer.errors import ConfigError
 from bayesq.producer.settings import Settings
 
-GROUP = "workers"  # the consumer group on the inbox and bulk streams
-
 
 def script(*names: str, flags: str = "allow-oom", before: str = "") -> bytes:
     """Our scripts run at maxmemory too, or a full server could never be drained."""

@@ -62,6 +62,7 @@ class Service:
             if self._turns.line.busy:
                 self._step(0, last=True)
             self._outbox.flush()
+            self._learner.step_down()
 
     def refresh(self) -> None:
         """For work that came after the last turn: it must see all feedback applied before it."""

@@ -32,12 +32,12 @@ _RETRY = script("retry", flags="")
 _MOST_FIELDS = 50
 
 
-def dead_texts(queue: str, request: Request) -> list[list[Any]]:
+def dead_texts(queue: str, request: Request, ids: list[str]) -> list[list[Any]]:
     # Whoever waited on a private stream has its error and is gone by the time of a retry.
     reply_to = None if request.reply_to.startswith(PRIVATE) else request.reply_to
     return [
         _entry(queue, request, "poison", model=request.model, reply_to=reply_to, id=id, text=text)
-        for id, text in zip(request.ids or [""] * len(request.texts), request.texts, strict=True)
+        for id, text in zip(ids, request.texts, strict=True)
     ]
 
 

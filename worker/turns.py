@@ -9,7 +9,7 @@ from bayesq.worker.line import Line
 from bayesq.worker.link import Link, script
 
 Entries = list[tuple[str, Fields]]
-MAX_STRIKES = 4  # workers that an entry may kill: one among its neighbours, then three alone
+MAX_STRIKES = 4  # workers that an entry may kill: two among its neighbours, then two alone
 _TAKE = script("take")
 _WAKERS = ("bell", "inbox", "bulk", "feedback")
 _BULK_EVERY = 4  # turns, however full the inbox is
@@ -32,7 +32,7 @@ class Turn(NamedTuple):
     jobs: int
     inbox: Entries
     bulk: Entries
-    strikes: int  # workers that died holding the one entry above
+    strikes: int  # workers that died holding the entries above
     grant: Grant | None
     more: bool  # entries were left for the next turn
 

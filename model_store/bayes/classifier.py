@@ -131,7 +131,7 @@ class Classifier:
             nothing = np.zeros(len(evidence))
             return Verdicts(np.full(len(evidence), len(self.names) - 1), nothing, nothing > 0)
         best, guessed = values.argmax(1), evidence > kernels.NOTHING_KNOWN
-        places = np.arange(len(best)) * len(self.names) + best
+        places = np.arange(len(best)) * values.shape[1] + best
         shares = self._shares(values, values.take(places))
         confidence = (shares.take(places) / shares.sum(1)).astype(np.float64)
         return Verdicts(

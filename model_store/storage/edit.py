@@ -101,8 +101,9 @@ class Edit:
         amounts = [self._amounts(state.generation, removed, added)]
         logged_bytes = 18 * self.size
         if building := state.building:
-            removed = [each for each in removed if each.sequence <= building.counted]
-            added = [each for each in added if each.sequence <= building.counted]
+            # Also where only the sequence number changed: the backfill meets that example again.
+            removed = [old for old, _ in edits if old and old.sequence <= building.counted]
+            added = [new for _, new in edits if new and new.sequence <= building.counted]
             amounts.append(self._amounts(building, removed, added + self._backfill))
 
         state.stamp = new_id()

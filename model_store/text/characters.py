@@ -3,7 +3,8 @@
 import sys
 import unicodedata
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,7 @@ _UNSPACED_ALPHABETS = ("THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")
 
 # One entry a code point, filled when first met: its folded form, its kind and two flags.
 _KIND_SHIFT, _KNOWN, _CONTEXTUAL = 24, 1 << 30, 1 << 29
+_MOST_MARKS = 30  # in a row; sorting them takes quadratic time
 _TABLE = np.zeros(sys.maxunicode + 1, np.int32)
 
 
@@ -37,11 +39,25 @@ def fold(texts: Sequence[str]) -> Characters:
     characters, contextual = _look_up(texts)
     if contextual.any():
         texts = [
-            unicodedata.normalize("NFKC", text) if needed else text
+            normalize(text) if needed else text
             for text, needed in zip(texts, contextual, strict=True)
         ]
         characters, _ = _look_up(texts)
     return characters
+
+
+def normalize(text: str) -> str:
+    """NFKC in linear time and space. No real text reaches either bound."""
+    if len(text) > _MOST_MARKS:
+        text = _long_runs_of_marks().sub(lambda run: run[0][:_MOST_MARKS], text)
+    return unicodedata.normalize("NFKC", text)[: 3 * len(text) + 32]
+
+
+@cache
+def _long_runs_of_marks() -> Any:
+    import regex  # most texts never need it
+
+    return regex.compile(rf"[\p{{M}}\uff9e\uff9f]{{{_MOST_MARKS + 1},}}")
 
 
 def _look_up(texts: Sequence[str]) -> tuple[Characters, Array]:

@@ -1,13 +1,13 @@
 """The `vote` analyzer: every dictionary word that jieba's full mode finds."""
 
 import re
-import unicodedata
 import warnings
 from collections.abc import Iterator
 from functools import cache
 
 from bayesq.model_store.recipe import Recipe
 from bayesq.model_store.text.analyzer import Span
+from bayesq.model_store.text.characters import normalize
 from bayesq.model_store.text.tokens import TokenAnalyzer
 from bayesq.model_store.text.words import HAN, LETTER
 
@@ -63,7 +63,7 @@ class VoteAnalyzer(TokenAnalyzer):
 
 
 def _token(word: str) -> str:
-    return unicodedata.normalize("NFKC", word).lower().replace("’", "'")
+    return normalize(word).lower().replace("’", "'")
 
 
 @cache

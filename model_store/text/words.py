@@ -9,6 +9,7 @@ import numpy as np
 
 from bayesq.model_store.jit import Array
 from bayesq.model_store.text.analyzer import Span
+from bayesq.model_store.text.characters import normalize
 
 HAN = "\u3400-\u9fff\U00020000-\U000323af"
 # Accents and vowel signs belong to their word, but `\w` leaves them out.
@@ -48,7 +49,7 @@ def as_written(text: str, folded_length: int, spans: Array) -> Array:
     """Takes spans of the folded text back to `text`, widened to whole visible characters."""
     characters = _visible_characters(text)
     written = np.array([len(each) for each in characters], np.int64)
-    normal = np.array([len(_normal(each)) for each in characters], np.int64)
+    normal = np.array([len(normalize(each)) for each in characters], np.int64)
     owners = np.repeat(
         np.arange(len(written)), normal if normal.sum() == folded_length else written
     )
@@ -72,12 +73,8 @@ def _visible_characters(text: str) -> list[str]:
     characters: list[str] = []
     for each in regex.findall(r"\X", text):
         before = "" if each.isascii() else "".join(characters[-1:])
-        if len(_normal(before + each)) == len(_normal(before)) + len(_normal(each)):
+        if len(normalize(before + each)) == len(normalize(before)) + len(normalize(each)):
             characters.append(each)
         else:
             characters[-1] += each
     return characters
-
-
-def _normal(text: str) -> str:
-    return unicodedata.normalize("NFKC", text)

@@ -53,7 +53,7 @@ def classify(session: Session, model: str, text: str, id: str | None, top: int) 
 def classify_many(
     session: Session, model: str, ids: Iterable[str] | None, top: int, dry: bool
 ) -> Call[None]:
-    batches = Batches(ids, _FIRST_BATCH if ids else _LARGEST_BATCH)
+    batches = Batches(ids, _LARGEST_BATCH if ids is None else _FIRST_BATCH)
     options = {"model": model, "top": top or None, "dry": int(dry) or None}
 
     def next_request() -> Call[dict[str, Any] | None]:

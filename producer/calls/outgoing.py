@@ -52,6 +52,7 @@ def checked_name(value: str, what: str) -> str:
 
 
 def checked_id(value: object) -> str:
+    value = value if isinstance(value, str | int) else _plain(value)
     if id := as_key(value):
         return id
     raise ConfigError(

@@ -70,8 +70,22 @@ class Sheet(Struct, omit_defaults=True):
     errors: list[str | None] | None = None
     replies: list[str | None] | None = None
     tops: list[Top | None] | None = None
+    canned: dict[str, str] | None = None  # stands for `replies` in a retained sheet
+
+    def compact(self) -> Self:
+        if not self.replies:
+            return self
+        canned = {
+            label: text for label, text in zip(self.labels, self.replies, strict=True) if text
+        }
+        return msgspec.structs.replace(self, replies=None, canned=canned)
 
     def results(self) -> list[Result]:
+        if canned := self.canned:
+            answers = zip(self.labels, self.statuses, strict=True)
+            self.replies = [
+                canned.get(label) if status == "ok" else None for label, status in answers
+            ]
         extras = [getattr(self, name) for name in _SINGULAR]
         extras = [column or repeat(None) for column in extras] if any(extras) else []
         model = repeat(self.model), repeat(self.model_version)

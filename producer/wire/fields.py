@@ -16,6 +16,7 @@ INBOX, BULK, FEEDBACK = "inbox", "bulk", "feedback"
 QUEUES = (INBOX, BULK, FEEDBACK)
 DEFAULT_MODEL = "default"
 PRIVATE = "~"  # starts the reply_to of a stream that one waiting call reads, and that expires
+_CONTENT = b"model reply_to text texts id ids label labels forget source mode op args top dry explain".split()
 
 Fields = dict[bytes, bytes]
 
@@ -52,17 +53,7 @@ def pairs(flat: list[bytes]) -> Fields:
 def retry_key(fields: Mapping[bytes, bytes]) -> str:
     """The token with a checksum, so that a token reused for other content drops nothing."""
     checksum = 0
-    for name in (
-        b"model",
-        b"reply_to",
-        b"text",
-        b"texts",
-        b"id",
-        b"ids",
-        b"label",
-        b"labels",
-        b"forget",
-    ):
+    for name in _CONTENT:
         checksum = crc32(fields.get(name, b""), checksum + 1)
     return f"{fields[b'token'].decode()} {checksum:x}"
 

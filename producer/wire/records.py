@@ -36,7 +36,11 @@ def made_up_ids(record: str, count: int) -> list[str]:
 def pack(time: int, indexed: list[str], sheet: Sheet, texts: list[str]) -> bytes:
     # Where every id is made up, the record's name gives them all.
     stored = sheet if indexed else msgspec.structs.replace(sheet, ids=[])
-    sections = [sheet.model.encode(), msgspec.json.encode(indexed), msgspec.json.encode(stored)]
+    sections = [
+        sheet.model.encode(),
+        msgspec.json.encode(indexed),
+        msgspec.json.encode(stored.compact()),
+    ]
     sections += map(str.encode, texts)
     start = _HEADER.size + 4 * (len(sections) + 1)
     offsets = struct.pack(f"<{len(sections) + 1}I", *accumulate(map(len, sections), initial=start))

@@ -13,6 +13,7 @@ from bayesq.producer.errors import Rejected
 from bayesq.producer.wire.answers import Sheet
 from bayesq.producer.wire.fields import INBOX, entry_time
 from bayesq.producer.wire.requests import Request
+from bayesq.worker import set_aside
 from bayesq.worker.budgets import Budgets
 from bayesq.worker.classifying import scoring
 from bayesq.worker.classifying.commit import Commit, answer_fields, name_texts, retain
@@ -37,13 +38,14 @@ class Answerer:
         """Takes Redis's time, the only one that entry ids can be compared with."""
         self._clock = microseconds, time.monotonic()
 
-    def prepare(self, queue: str, requests: list[Request], dead: list[list[Any]]) -> Command:
+    def prepare(self, queue: str, requests: list[Request]) -> Command:
         """The command that answers the requests, if this worker still owns all their entries."""
-        commit, blobs, _ = self._prepare(queue, requests)
+        commit, blobs, sheets = self._prepare(queue, requests)
         commit.entries = [request.entry for request in requests]
         commit.retry_keys = [request.retry_key for request in requests]
-        if dead:
-            commit.dead, commit.counters[f"dead\n{queue}"] = dead, len(dead)
+        if (fault := requests[0].fault) and fault.code == "poison" and not requests[0].dry:
+            commit.dead = set_aside.dead_texts(queue, requests[0], sheets[0].ids)
+            commit.counters[f"dead\n{queue}"] = len(commit.dead)
         self._time(commit, requests)
         return "EVAL", _ANSWER, 0, self._link.prefix, pack(commit), *blobs
 
@@ -73,7 +75,7 @@ class Answerer:
                 start += len(request.texts)
             if texts and not dry:
                 moment = made or request_time(group[-1].entry, self._clock[0])
-                record, blob = retain(name, queue, moment, group, texts, sheet)
+                record, blob = retain(name, queue, moment, group, texts, sheet, is_job=bool(made))
                 commit.records.append(record)
                 blobs.append(blob)
                 commit.counters.update(counters)
@@ -119,7 +121,13 @@ class Answerer:
             return scoring.refuse(model, len(texts), faults, internal)
 
     def _explain(self, model: str, text: str) -> list[Any]:
-        return wire_values(scoring.explanation(self._models.replica(model), text))
+        try:
+            return wire_values(scoring.explanation(self._models.replica(model), text))
+        except RedisError:
+            raise
+        except Exception as error:
+            log_failure(f"explaining with model {model!r}", error)
+            return []
 
     def _time(self, commit: Commit, requests: list[Request]) -> None:
         by_arrival = Counter[int]()

@@ -21,7 +21,6 @@ class Record(Struct):
     for_review: bool
     fields: list[str]  # in the index, for the ids that callers gave
     pointers: list[str]
-    places: list[str]  # the queue and entry that each id came in
 
 
 class Commit(Struct):
@@ -51,24 +50,27 @@ def name_texts(sheet: Sheet, requests: list[Request]) -> str:
 
 
 def retain(
-    name: str, queue: str, time: int, requests: list[Request], texts: list[str], sheet: Sheet
+    name: str,
+    queue: str,
+    time: int,
+    requests: list[Request],
+    texts: list[str],
+    sheet: Sheet,
+    *,
+    is_job: bool,
 ) -> tuple[Record, bytes]:
-    newest: dict[str, tuple[int, str, str]] = {}
+    newest: dict[str, tuple[int, str]] = {}
     start = 0
     for request in requests:
         if request.ids:
-            # An RQ job has no entry. Otherwise this orders entries, across the two queues too.
-            milliseconds, _, sequence = request.entry.partition("-")
-            in_stream = milliseconds.isdecimal() and sequence.isdecimal()
-            order = (
-                f"{milliseconds}{min(int(sequence), 999):03}" if in_stream else f"{time // 1000}000"
-            )
-            place = f"{queue} {request.entry}"
+            # This orders submissions of one id, across the two queues and RQ's jobs.
+            milliseconds, sequence = (time // 1000, "0") if is_job else request.entry.split("-")
+            order = f"{milliseconds}{min(int(sequence), 999):03}"
             for at, id in enumerate(request.ids, start):
                 if id in newest:
                     texts[newest[id][0]] = ""
                 if id:
-                    newest[id] = at, order, place
+                    newest[id] = at, order
         start += len(request.texts)
     fields = [index_field(sheet.model, id) for id in newest]
     data = records.pack(time, fields, sheet, texts)
@@ -77,8 +79,7 @@ def retain(
         len(data) + _RECORD_BYTES + _INDEX_BYTES * len(fields) + sum(map(len, fields)),
         for_review=queue == INBOX and "unsure" in sheet.statuses,
         fields=fields,
-        pointers=[f"{name}.{at} {order}" for at, order, _ in newest.values()],
-        places=[place for _, _, place in newest.values()],
+        pointers=[f"{name}.{at} {order}" for at, order in newest.values()],
     )
     return record, data
 

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 from bayesq.producer.connection import Command
 from bayesq.producer.errors import Rejected
 from bayesq.producer.wire.requests import Request, parse_request
-from bayesq.worker import set_aside
 from bayesq.worker.classifying.answerer import Answerer
 from bayesq.worker.classifying.scoring import fault_of
 from bayesq.worker.line import Line
@@ -36,15 +35,14 @@ class Outbox:
     def hold(self, queue: str, entries: Entries, strikes: int) -> None:
         """Scores the entries. Nothing is published until `send` or `flush`."""
         assert not self._held
-        requests, dead = [parse_request(entry, fields) for entry, fields in entries], []
+        requests = [parse_request(entry, fields) for entry, fields in entries]
         if strikes >= MAX_STRIKES:
             [request] = requests
             log.error(
                 "%d workers died on %s entry %s: setting it aside", strikes, queue, request.entry
             )
-            dead = set_aside.dead_texts(queue, request)
             request.fault, request.explain = Rejected(*fault_of("poison")), False
-        self._held = _Batch(queue, requests, self._answerer.prepare(queue, requests, dead))
+        self._held = _Batch(queue, requests, self._answerer.prepare(queue, requests))
 
     def send(self) -> None:
         if self._held:
@@ -70,4 +68,4 @@ class Outbox:
             (queue, requests, _), self._sent = self._sent, None
             left_out = set(map(bytes.decode, self._line.receive()))
             if rest := left_out and [each for each in requests if each.entry not in left_out]:
-                self._send(_Batch(queue, rest, self._answerer.prepare(queue, rest, [])))
+                self._send(_Batch(queue, rest, self._answerer.prepare(queue, rest)))

@@ -15,6 +15,7 @@ from bayesq.model_store.storage.edit import Edit
 from bayesq.model_store.storage.feedback import Ledger
 from bayesq.model_store.storage.pace import Pace
 from bayesq.producer.wire.feedback import Feedback, Item
+from bayesq.producer.wire.fields import entry_time
 from bayesq.producer.wire.limits import MESSAGES
 from bayesq.worker import set_aside
 from bayesq.worker.learning import live_quality, retained
@@ -46,9 +47,8 @@ class Run:
             ahead = pieces[done : done + self._pace.examples]
             write, outcomes = self._next_write(head, ahead[: _most(head, ahead)])
             counted_as = self._model if head or write.change else ""
-            for (feedback, item), outcome in zip(ahead, outcomes, strict=False):
-                if outcome in MESSAGES and item.id not in write.erase:
-                    write.rejected.append(set_aside.example(feedback, item, outcome))
+            write.rejected = _rejections(ahead, outcomes)
+            for (feedback, _), outcome in zip(ahead, outcomes, strict=False):
                 write.counters[f"feedback\n{counted_as}\n{_told(outcome)}"] += 1
                 progress.outcomes.append(outcome)
                 if len(progress.outcomes) == len(feedback.items):
@@ -86,14 +86,20 @@ class Run:
         if forgets := [item.id for feedback, item in sound if feedback.forget]:
             write.purge = self._index.entries(self._model, forgets)
         for feedback, item in pieces:
+            # A text sent after the feedback is not the one that the feedback was about.
+            classified = seen.get(item.id)
+            if classified and classified.time // 1000 > entry_time(feedback.entry):
+                classified = None
             if item.fault:
                 outcomes.append(item.fault)
             elif feedback.forget:
-                found = ledger.forget(item.id) | bool(seen.pop(item.id, None))
+                found = ledger.forget(item.id) | bool(classified)
                 found |= item.id not in write.erase and self._was_set_aside(write, item.id)
                 outcomes.append("forgotten" if found else "not_found")
-                write.erase.append(item.id)
-            elif not (text := item.text or _newer_text(edit, seen, item.id)):
+                if classified or item.id not in seen:
+                    write.erase.append(item.id)
+                    seen.pop(item.id, None)
+            elif not (text := item.text or _newer_text(edit.get(item.id), classified)):
                 outcomes.append("unknown_id")
             elif crowded:
                 outcomes.append("too_many_models")
@@ -141,6 +147,17 @@ def answer(feedback: Feedback, outcomes: list[str], version: int) -> list[Any]:
     ]
 
 
+def _rejections(pieces: list[Piece], outcomes: list[str]) -> list[list[Any]]:
+    """The entries to set aside, less those that a later piece of the same write forgets."""
+    kept: list[tuple[str, list[Any]]] = []
+    for (feedback, item), outcome in zip(pieces, outcomes, strict=False):
+        if outcome in MESSAGES:
+            kept.append((item.id, set_aside.example(feedback, item, outcome)))
+        elif feedback.forget:
+            kept = [each for each in kept if each[0] != item.id]
+    return [fields for _, fields in kept]
+
+
 def _most(head: Head | None, pieces: list[Piece]) -> int:
     """How many pieces may share a write, as far as can be told before looking at them."""
     lengths = accumulate(len(item.text) if isinstance(item.text, str) else 0 for _, item in pieces)
@@ -151,8 +168,8 @@ def _most(head: Head | None, pieces: list[Piece]) -> int:
     return most
 
 
-def _newer_text(edit: Edit, seen: dict[str, retained.Seen], id: str) -> str | None:
-    candidates = [each for each in (edit.get(id), seen.get(id)) if each]
+def _newer_text(*texts: Version | retained.Seen | None) -> str | None:
+    candidates = [each for each in texts if each]
     return max(candidates, key=lambda each: each.time).text if candidates else None
 
 

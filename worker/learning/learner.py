@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import groupby
 from typing import Any
 
@@ -30,10 +31,17 @@ class Learner:
         self.link, self.models = link, models
         self.pace, self.index = Pace(), set_aside.Index(link)
         self.stands_back_until = 0.0
+        self._lease: Lease | None = None
+
+    def step_down(self) -> None:
+        """Before a clean stop, which the next learner would otherwise take for a death."""
+        if self._lease and self._lease.held:
+            with suppress(LeaseLost):
+                self._lease.commit(Write(release=True))
 
     def work(self, grant: Grant, taken: int) -> Iterator[None]:
         """Yields after each write, so that the worker can classify in between."""
-        lease = Lease(self.link, self.models, grant)
+        lease = self._lease = Lease(self.link, self.models, grant)
         try:
             self._slow_down(lease)
             for _ in _Shift(self, lease, grant, taken).work():

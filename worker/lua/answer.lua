@@ -44,6 +44,9 @@ local function drop_retries()
   return retries
 end
 
+local committed = {}
+for _, entry in ipairs(entries) do committed[entry] = true end
+
 -- Points each id at its newest submission, and erases the text of the other one.
 local function index(record)
   local fields, pointers, updates, served = record.fields, record.pointers, {}, {}
@@ -58,11 +61,10 @@ local function index(record)
       updates[#updates + 1] = field
       updates[#updates + 1] = new
     end
-    if mark == record.places[i] then
+    local queue, entry, note = string.match(mark or '', '^(%a+) (%S+)(.*)$')
+    if queue == commit.queue and committed[entry] then
       served[#served + 1] = field
-    elseif mark and mark == record.places[i] .. ' forgotten' then
-      served[#served + 1] = field
-      erase_text(parse_place(new))
+      if note ~= '' then erase_text(parse_place(new)) end -- forgotten while it waited
     end
   end
   call_many('HSET', ns .. 'ids', updates)

@@ -6,6 +6,18 @@ local write = cmsgpack.unpack(ARGV[2])
 local learner, feedback = ns .. 'learner', ns .. 'feedback'
 local SUSPECTS = 1000 -- the most examples that share a write
 
+-- XDEL leaves an entry's bytes among its neighbours', so a stream is rewritten while that is quick.
+local function purge(stream, ids)
+  call_many('XDEL', stream, ids)
+  local length = redis.call('XLEN', stream)
+  if length == 0 or length > 2000 or #redis.call('XINFO', 'GROUPS', stream) > 0
+    or (tonumber(redis.pcall('MEMORY', 'USAGE', stream, 'SAMPLES', 0)) or math.huge) > 2097152
+  then return end
+  local entries = redis.call('XRANGE', stream, '-', '+')
+  redis.call('DEL', stream)
+  for _, entry in ipairs(entries) do redis.call('XADD', stream, entry[1], unpack(entry[2])) end
+end
+
 -- The guard. The token changes with each write, so it also catches a Redis that lost some.
 if redis.call('HGET', learner, 'turn') ~= write.turn then return -1 end
 
@@ -19,7 +31,7 @@ for _, id in ipairs(write.erase) do
     redis.call('HSET', ns .. 'awaited', field, mark .. ' forgotten')
   end
 end
-for stream, ids in pairs(write.purge) do call_many('XDEL', ns .. stream, ids) end
+for stream, ids in pairs(write.purge) do purge(ns .. stream, ids) end
 set_aside('rejected', write.rejected)
 set_aside('dead', write.dead)
 count(write.counters)

@@ -9,7 +9,10 @@ for i, id in ipairs(cjson.decode(ARGV[3])) do
   if mark and not string.find(mark, ' forgotten$') then
     found[i] = {'waiting', mark}
   elseif text and string.byte(text) ~= 255 then
-    found[i] = {'retained', text, (struct.unpack('<d', redis.call('GETRANGE', ns .. 'record:' .. record, 4, 11)))}
+    -- The record has the time of its last text, and an id's pointer has that id's millisecond.
+    local made = struct.unpack('<d', redis.call('GETRANGE', ns .. 'record:' .. record, 4, 11))
+    local order = string.match(redis.call('HGET', ns .. 'ids', model .. '\n' .. id) or '', ' (%d+)')
+    found[i] = {'retained', text, order and math.min(made, order - order % 1000 + 999) or made}
   else
     found[i] = {}
   end

@@ -39,8 +39,9 @@ local function read_new(queue)
   end, MOST_ENTRIES)
 end
 
--- One entry that a dead worker held, or that this one was given in a reply that never arrived.
-local function read_orphan(queue)
+-- Entries that a dead worker held, or that this one was given in a reply that never arrived.
+-- Most deaths are not an entry's fault, so they come back together once, and then one by one.
+local function read_orphans(queue)
   local stream = ns .. queue
   if redis.call('XLEN', stream) == 0 then return end
   local summary = redis.pcall('XPENDING', stream, GROUP)
@@ -50,9 +51,16 @@ local function read_orphan(queue)
   end
   for _, holder in ipairs(summary[4] or {}) do
     if (holder[1] == worker and holding ~= '1') or is_dead(holder[1]) then
-      local id, _, _, deliveries = unpack(redis.call('XPENDING', stream, GROUP, '-', '+', 1, holder[1])[1])
-      deliveries = deliveries + (holder[1] == worker and 0 or 1)
-      return redis.call('XCLAIM', stream, GROUP, worker, 0, id, 'RETRYCOUNT', deliveries), deliveries - 1
+      local pending = redis.call('XPENDING', stream, GROUP, '-', '+', MOST_ENTRIES, holder[1])
+      local deliveries = pending[1][4] + (holder[1] == worker and 0 or 1)
+      local claim = {stream, GROUP, worker, 0}
+      for i, entry in ipairs(pending) do
+        if i > 1 and (deliveries > 2 or entry[4] ~= pending[1][4]) then break end
+        claim[#claim + 1] = entry[1]
+      end
+      claim[#claim + 1] = 'RETRYCOUNT'
+      claim[#claim + 1] = deliveries
+      return redis.call('XCLAIM', unpack(claim)), deliveries - 1
     end
   end
 end
@@ -90,9 +98,9 @@ local function reply(inbox, bulk, strikes, granted, wake_after, more)
     more and 1 or 0}
 end
 
--- What a worker died on is tried alone, so that the next death has one suspect.
+-- What a worker died on is tried with nothing else, so that the next death has few suspects.
 for _, queue in ipairs({'inbox', 'bulk'}) do
-  local orphan, strikes = read_orphan(queue)
+  local orphan, strikes = read_orphans(queue)
   if orphan then return reply(queue == 'inbox' and orphan or {}, queue == 'bulk' and orphan or {}, strikes) end
 end
 local granted, feedback_after = lease()

@@ -7,7 +7,6 @@ import time
 import warnings
 import zlib
 from contextlib import suppress
-from functools import partial
 from types import FrameType
 from typing import Any, ClassVar
 
@@ -23,12 +22,13 @@ from bayesq.worker.link import Link
 from bayesq.worker.logs import log, log_failure
 from bayesq.worker.presence import Presence
 from bayesq.worker.queueing.safe_job import NoTimeout, SafeJob, next_job, open_queue
-from bayesq.worker.queueing.tuning import request_tuning
+from bayesq.worker.queueing.tuning import OneAtATime
 from bayesq.worker.service import Service
 
 _WAIT_MS = 400
 _ALIVE_SECONDS = 10  # how long RQ trusts a silent worker, and the job that it runs
 _MAINTENANCE_SECONDS = 3
+_MOST_NESTED = 3  # a user's job, inside a tuning that `train` waits for, inside one of upkeep's
 _LAST_BATCH_SECONDS = 3.5
 
 
@@ -50,7 +50,7 @@ class Worker(SimpleWorker):
             log_job_description=False,
         )
         self.link, self._presence = link, presence
-        self.service = Service(link, presence, partial(request_tuning, self._queue))
+        self.service = Service(link, presence, OneAtATime(self._queue).request)
         self.fatal: ConfigError | None = None
         self._idle = threading.Event()
         self._no_jobs_until = 0.0
@@ -68,7 +68,7 @@ class Worker(SimpleWorker):
     def breathe(self, wait_ms: int = 0) -> bool:
         """For a long job to call between its slices. Returns whether anything else was served."""
         worked = self.service.step(wait_ms)
-        if len(self.executions) < 2 and (job := self._next_job()):
+        if len(self.executions) < _MOST_NESTED and (job := self._next_job()):
             self.execute_job(job, self._queue)
             return True
         return worked
