@@ -16,7 +16,10 @@ INBOX, BULK, FEEDBACK = "inbox", "bulk", "feedback"
 QUEUES = (INBOX, BULK, FEEDBACK)
 DEFAULT_MODEL = "default"
 PRIVATE = "~"  # starts the reply_to of a stream that one waiting call reads, and that expires
-_CONTENT = b"model reply_to text texts id ids label labels forget source mode op args top dry explain".split()
+_CONTENT = (
+    *(b"model", b"reply_to", b"text", b"texts", b"id", b"ids", b"top", b"dry", b"explain"),
+    *(b"label", b"labels", b"forget", b"source", b"mode", b"op", b"args"),
+)
 
 Fields = dict[bytes, bytes]
 
