@@ -67,7 +67,7 @@ def test_a_dry_run_shows_what_would_be_learned_and_learns_nothing(bayesq, servic
 
 
 def test_an_interrupted_run_is_finished_by_running_it_again(idle, table):
-    examples = many(6000)
+    examples = many(9000)
     path = table(examples)
     command = [sys.executable, "-m", "bayesq.cli", "train", path, "--id-column", "id"]
     with subprocess.Popen(command, env=idle.env, stderr=subprocess.PIPE, text=True) as first:
@@ -78,7 +78,7 @@ def test_an_interrupted_run_is_finished_by_running_it_again(idle, table):
     idle.start_worker()
     report = idle.json("train", path, "--id-column", "id")
     assert min(report["added"], report["unchanged"]) > 0
-    assert report["learned"] == 6000
+    assert report["learned"] == 9000
     assert idle.digest() == digest_of(idle, examples)
 
 

@@ -1,7 +1,7 @@
 """Workers that die or freeze, and a Redis that restarts, forgets or loses replies."""
 
 import signal
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
@@ -78,6 +78,7 @@ def test_workers_and_waiting_clients_ride_out_a_restart(new_server, new_service)
     def texts():
         for at, text in enumerate(work.texts(12_000)):
             if at in (3000, 9000):  # with several entries under way
+                wait(restarts)
                 server.kill()
                 restarts.append(pool.submit(server.start))
             yield text
