@@ -28,7 +28,6 @@ def every_path(service):
 
     def submit_and_read(texts):
         stream = f"run-{next(_numbers)}"
-        next(client.results("bench", reply_to=stream, timeout=0), None)
         client.submit_many(
             texts, ids=(f"{stream}-{at}" for at in range(len(texts))), reply_to=stream
         )

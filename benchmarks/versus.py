@@ -1,9 +1,10 @@
 """bayesq beside hand-built pipelines, against the same Redis."""
 
 import itertools
-import multiprocessing
 import statistics
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
 
@@ -120,16 +121,15 @@ def learning(service):
 
 @contextmanager
 def _meanwhile(work):
-    """Runs work(stop) in another process, as another service would."""
-    context = multiprocessing.get_context("fork")
-    stop = context.Event()
-    process = context.Process(target=work, args=(stop,))
-    process.start()
-    try:
-        yield process
-    finally:
-        stop.set()
-        process.join()
+    """Runs work(stop) in a thread. A fork would slow this process down with page faults."""
+    stop = threading.Event()
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(work, stop)
+        try:
+            yield
+        finally:
+            stop.set()
+    running.result()
 
 
 def interference(service):
@@ -146,7 +146,7 @@ def interference(service):
     def rate(texts):
         return len(texts) / seconds(count, client.classify_many(texts))
 
-    for _ in range(5):
+    for _ in range(9):
         found[0].append(rate(fresh.texts(40_000)))
         texts = fresh.texts(40_000)
         with _meanwhile(partial(teach, fresh.examples(1000))):

@@ -1,5 +1,6 @@
 """The `bayesq` command. A subcommand's module is imported only when it is run."""
 
+import gc
 import io
 import os
 import signal
@@ -101,4 +102,5 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     # Like Ctrl-C, so that workers and the local server are stopped on the way out.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    gc.set_threshold(100_000)  # rows and results come by the million, and form no cycles
     bayesq(prog_name="bayesq")

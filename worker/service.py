@@ -22,6 +22,9 @@ from bayesq.worker.upkeep import Upkeep
 
 _UPKEEP_SECONDS = 1.0
 _SUSPENDED_SECONDS = 0.2
+# Under a backlog of texts, feedback gathers for some times as long as its last write took, since
+# a write of five pieces costs little more than a write of one.
+_GATHER_TIMES, _GATHER_SECONDS = 20, 0.06
 
 
 class Service:
@@ -38,7 +41,7 @@ class Service:
         self._learning: Iterator[None] | None = None
         self._tidying: Iterator[None] | None = None
         self._learning_failed = False
-        self._upkeep_due = 0.0
+        self._upkeep_due = self._learning_due = 0.0
         self._backoff = 0.0
         self.suspended = False
         self.jobs_waiting = 0
@@ -105,18 +108,25 @@ class Service:
         return worked or bool(turn.inbox or turn.bulk)
 
     def _ask(self, wait_ms: int, *, holding: bool) -> None:
-        may_learn = not self._learning and time.monotonic() >= self._learner.stands_back_until
+        due = max(self._learner.stands_back_until, self._learning_due if holding else 0)
+        may_learn = not self._learning and time.monotonic() >= due
+        if may_learn:
+            self._learner.settle()
         self._turns.ask(
             wait_ms, holding=holding, may_learn=may_learn, learning_failed=self._learning_failed
         )
 
     def _learn(self, turn: Turn) -> bool:
         if turn.grant:
-            self._learning, self._learning_failed = self._learner.work(turn.grant, turn.time), False
+            self._learning = self._learner.work(turn.grant, turn.time, hurried=turn.more)
+            self._learning_failed = False
         if not self._learning:
             return False
+        started = time.monotonic()
         try:
             self._learning = _advanced(self._learning)
+            ended = time.monotonic()
+            self._learning_due = ended + min(_GATHER_TIMES * (ended - started), _GATHER_SECONDS)
         except RedisError:
             raise
         except Exception as error:
@@ -144,6 +154,7 @@ class Service:
         self._learning, self.jobs_waiting = None, 0
         self._outbox.give_up()
         self._turns.line.hang_up()
+        self._learner.line.hang_up()
         self._backoff = min(2 * self._backoff or 0.02, 0.5)
         time.sleep(self._backoff)
 

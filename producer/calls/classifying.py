@@ -14,7 +14,7 @@ from bayesq.producer.errors import ConfigError, Rejected
 from bayesq.producer.wire.answers import Explanation, Result, Word, read_results
 from bayesq.producer.wire.fields import BULK, INBOX, Fields, index_field, results_stream
 
-_FIRST_BATCH, _LARGEST_BATCH = 1024, 4096
+_FIRST_BATCH, _LARGEST_BATCH = 1024, 3072
 
 
 class Batches:

@@ -17,6 +17,7 @@ from bayesq.worker import set_aside
 from bayesq.worker.learning import building, examples
 from bayesq.worker.learning.lease import Lease, LeaseLost, Progress, Write
 from bayesq.worker.learning.operations import LEAVE_COUNTS_ALONE, OPERATIONS, Operation
+from bayesq.worker.line import Line
 from bayesq.worker.link import Link
 from bayesq.worker.logs import log
 from bayesq.worker.models import Models
@@ -32,16 +33,23 @@ class Learner:
         self.pace, self.index = Pace(), set_aside.Index(link)
         self.stands_back_until = 0.0
         self._lease: Lease | None = None
+        self.line = Line(link.pool)
+
+    def settle(self) -> None:
+        """Waits for a write sent in a hurry. If it was refused, its feedback comes again."""
+        if self.line.busy:
+            self.line.receive()
 
     def step_down(self) -> None:
         """Before a clean stop, which the next learner would otherwise take for a death."""
         if self._lease and self._lease.held:
             with suppress(LeaseLost):
                 self._lease.commit(Write(release=True))
+        self.settle()
 
-    def work(self, grant: Grant, taken: int) -> Iterator[None]:
+    def work(self, grant: Grant, taken: int, *, hurried: bool) -> Iterator[None]:
         """Yields after each write, so that the worker can classify in between."""
-        lease = self._lease = Lease(self.link, self.models, grant)
+        lease = self._lease = Lease(self.link, self.models, grant, self.line if hurried else None)
         try:
             self._slow_down(lease)
             for _ in _Shift(self, lease, grant, taken).work():

@@ -10,6 +10,7 @@ from bayesq.model_store.storage.change import Change, lua
 from bayesq.model_store.storage.edit import new_id
 from bayesq.producer.wire.answers import heading
 from bayesq.producer.wire.feedback import Feedback
+from bayesq.worker.line import Line
 from bayesq.worker.link import Link, pack, script, wire_values
 from bayesq.worker.models import Models
 from bayesq.worker.turns import Grant
@@ -54,8 +55,9 @@ class LeaseLost(Exception):
 
 
 class Lease:
-    def __init__(self, link: Link, models: Models, grant: Grant) -> None:
-        self.link, self.models = link, models
+    def __init__(self, link: Link, models: Models, grant: Grant, line: Line | None) -> None:
+        """With a `line`, the last write is sent on it and not waited for: nothing follows it."""
+        self.link, self.models, self._line = link, models, line
         self._turn, self._last_entry = grant.turn, grant.entries[-1][0]
         self.held = True
         self.wary = bool(grant.strikes)  # a learner died lately, perhaps of what comes next
@@ -92,6 +94,10 @@ class Lease:
         write.turn, write.next_turn = self._turn, new_id()
         if self.quiet:
             write.counters, write.rejected = Counter(), []
+        if write.release and self._line:
+            self._line.send(("EVAL", _LEARN, 0, self.link.prefix, pack(write)))
+            self.held = False
+            return
         strikes = self.link.call(_LEARN, pack(write))
         if strikes < 0:
             raise LeaseLost

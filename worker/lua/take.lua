@@ -4,7 +4,7 @@
 --       "1" if it has entries in hand
 -- Returns the fields of Turn in turns.py, or nothing while RQ's workers are suspended.
 local worker, timeout, turn, failed, bulk_due, holding = unpack(ARGV, 2, 7)
-local GROUP, MOST_BYTES, MOST_ENTRIES = 'workers', 131072, 1000
+local GROUP, MOST_BYTES, MOST_ENTRIES = 'workers', 65536, 1000
 
 redis.call('ZADD', ns .. 'workers', now + timeout, worker)
 if redis.call('EXISTS', 'rq:suspended') == 1 then
