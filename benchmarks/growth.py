@@ -5,7 +5,6 @@ import random
 import statistics
 
 from benchmarks.common import Fresh, about, count, resident_megabytes, row, running, seconds, table
-from tests.harness import eventually
 
 
 def _with_new_words(name, size, labels=None):
@@ -61,9 +60,6 @@ def _measure(service, name, models, examples):
     service.redis.config_set("slowlog-log-slower-than", 1000)
     service.redis.config_set("slowlog-max-len", 1_000_000)
     learning = seconds(lambda: [client.feedback_many(examples, mode="train") for client in clients])
-    eventually(
-        lambda: all(service.link.store.head(each.model).options.tuning for each in clients), 1800
-    )
     for client in clients:
         service.cli("model", "tune", "--model", client.model)
     in_redis = service.redis.info("memory")["used_memory"] / 2**20

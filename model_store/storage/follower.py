@@ -20,7 +20,7 @@ from bayesq.model_store.records import FAMILIES, MAX_LABELS, Head
 from bayesq.model_store.storage.store import Moved, Page, Store
 
 T = TypeVar("T")
-_SCAN_PAGE = 10_000
+_SCAN_PAGE = 5000
 _ATTEMPTS = 20
 
 

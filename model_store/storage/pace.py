@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 T = TypeVar("T")
-TARGET_CELLS = 12_000
+TARGET_CELLS = 7000
 
 
 class Pace:
