@@ -13,6 +13,6 @@ COPY --chmod=644 deploy/health.py /opt/health.py
 USER 10001
 WORKDIR /home/bayesq
 # Compiles now, so that no worker has to when it starts.
-RUN python -c "from bayesq.worker.models import warm_up; warm_up()"
+RUN python -c "from bayesq.worker.background.warm_up import warm_up; warm_up()"
 EXPOSE 8470
 CMD ["bayesq", "worker"]

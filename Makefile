@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 # A strict editable install links each file, so it is redone when files come or go.
 EDITABLE := --config-settings editable_mode=strict -e
-FOLDERS := $(shell find cli model_store producer worker -type d -not -name __pycache__)
+FOLDERS := $(shell find admin cli files model_store producer protocol web worker -type d -not -name __pycache__)
 
 .PHONY: demo test lint chaos soak bench accuracy server clean
 
@@ -19,6 +19,7 @@ lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache --no-logo
 
 chaos: $(VENV)/installed-dev server
 	$(BIN)/python -m tests.chaos $(ARGS)

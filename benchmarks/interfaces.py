@@ -13,8 +13,8 @@ from prometheus_client import CollectorRegistry, generate_latest
 from rq import Queue
 from rq.serializers import JSONSerializer
 
+from bayesq.admin.metrics import ServiceCollector
 from bayesq.producer import AsyncClient
-from bayesq.worker.monitoring.collector import ServiceCollector
 from benchmarks.common import Fresh, about, count, resident_megabytes, row, seconds, table
 from tests.harness import DATA
 
@@ -24,7 +24,7 @@ _numbers = itertools.count()
 
 def every_path(service):
     client = service.client(NAME)
-    queue = Queue(service.namespace, connection=service.redis, serializer=JSONSerializer)
+    queue = Queue(service.name, connection=service.redis, serializer=JSONSerializer)
 
     def submit_and_read(texts):
         stream = f"run-{next(_numbers)}"
@@ -116,7 +116,7 @@ def start_up(service):
         return time.perf_counter() - started
 
     registry = CollectorRegistry()
-    registry.register(ServiceCollector(service.link))
+    registry.register(ServiceCollector(service.store))
     importing = [sys.executable, "-c", "from bayesq.producer import Client"]
     table("start-up and size", "figure")
     row("`bayesq --help`, s", median(partial(service.cli, "--help")))
@@ -131,10 +131,10 @@ def start_up(service):
         "that worker's peak memory after 20,000 texts, MB",
         about(resident_megabytes(service.workers[-1].pid, "VmHWM")),
     )
-    state = service.link.store.head("20news").state
+    state = service.store.metadata("20news").state
     keys = [
-        service.link.store.counts_key(state.generation),
-        *service.redis.keys(service.link.store.key(state, "*")),
+        service.store.keys.counts(state.generation.id),
+        *service.redis.keys(f"{service.keys.model(state.id)}:*"),
     ]
     row(
         "the 20news model in Redis, MB",

@@ -17,9 +17,9 @@ from typing import IO
 
 from redis import RedisError
 
-from bayesq.producer import connection
-from bayesq.producer.errors import ConfigError, Unavailable
-from bayesq.producer.settings import Settings
+from bayesq.protocol import connection
+from bayesq.protocol.errors import ConfigError, Unavailable
+from bayesq.protocol.settings import Settings
 
 _BINARIES = ("redis-server", "valkey-server")
 _INSTALLERS = {
@@ -43,7 +43,7 @@ class LocalServer:
     def __enter__(self) -> "LocalServer":
         for folder in self._folder, self._folder / "run", self._settings.socket.parent:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with self._door():
+        with self._exclusively():
             self._users = self.lock("users")
             fcntl.flock(self._users, fcntl.LOCK_SH)
         try:
@@ -54,7 +54,7 @@ class LocalServer:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._door():
+        with self._exclusively():
             self._users.close()
             if not self._is_held("users") and self._is_held("server"):
                 with suppress(RedisError):  # it hangs up instead of replying
@@ -66,7 +66,7 @@ class LocalServer:
 
     def ensure(self) -> None:
         """Starts the server unless it runs, and waits until it answers."""
-        with self._door():
+        with self._exclusively():
             started, deadline = False, time.monotonic() + _PATIENCE_SECONDS
             while not self._answers():
                 # One that is on its way out holds the lock a little longer, so keep looking.
@@ -84,14 +84,16 @@ class LocalServer:
         return (self._folder / "run" / f"{name}.lock").open("ab")
 
     def is_held(self, name: str) -> bool:
-        with self._door():  # looking takes the lock, which would fool another who looks
+        with (
+            self._exclusively()
+        ):  # checking takes the lock for a moment, which would fool another check
             return self._is_held(name)
 
     @contextmanager
-    def _door(self) -> Iterator[None]:
-        """One command at a time comes, goes or looks."""
-        with self.lock("door") as door:
-            fcntl.flock(door, fcntl.LOCK_EX)
+    def _exclusively(self) -> Iterator[None]:
+        """One command at a time starts or stops using the server, or checks its locks."""
+        with self.lock("door") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
             yield
 
     def _is_held(self, name: str) -> bool:

@@ -27,9 +27,9 @@ _COMMANDS = {
     "revert": ("history", "Take back feedback by its time or its source."),
     "model": ("model", "Show, set, export, import, verify or delete models."),
     "status": ("status", "Show workers, backlog, memory and what holds things up."),
-    "dead": ("leftovers", "List, retry or drop dead letters."),
-    "rejected": ("leftovers", "List rejected feedback."),
-    "groups": ("leftovers", "List or drop consumer groups of results."),
+    "dead": ("dead_letters", "List, retry or drop dead letters."),
+    "rejected": ("dead_letters", "List rejected feedback."),
+    "groups": ("groups", "List or drop consumer groups of results."),
 }
 
 

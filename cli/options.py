@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from bayesq.producer.calls.outgoing import checked_name
-from bayesq.producer.wire.fields import DEFAULT_MODEL
+from bayesq.protocol.wire.fields import DEFAULT_MODEL
 
 Command = Callable[..., Any]
 
@@ -41,7 +41,7 @@ def file_options(command: Command) -> Command:
 
     @functools.wraps(command)
     def with_reading(**values: Any) -> Any:
-        from bayesq.producer.files import ReadOptions
+        from bayesq.files import ReadOptions
 
         given = [values.pop(name[2:].replace("-", "_")) for name in _FILE_OPTIONS]
         return command(reading=ReadOptions(*given), **values)

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bayesq.cli.terminal import safe, tell
-from bayesq.model_store.evaluation import BINS, Report
+from bayesq.model_store.tuning.evaluation import BINS, Report
 
 _MOST_LABELS = 40
 _ENOUGH_TEXTS = 10

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 
 from bayesq.cli.terminal import tell
-from bayesq.producer.wire.limits import MAX_TEXT
+from bayesq.protocol.limits import MAX_TEXT
 
 _PAUSE_SECONDS = 0.05
 

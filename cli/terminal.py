@@ -9,8 +9,7 @@ from contextlib import contextmanager
 import click
 import msgspec
 
-from bayesq.model_store.errors import ModelError
-from bayesq.producer.errors import BayesqError
+from bayesq.protocol.errors import BayesqError
 
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _UNSAFE_IN_JSON = re.compile(b"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8-\xae]|\xe2\x81[\xa6-\xa9]")
@@ -67,7 +66,7 @@ def progress(doing: str) -> Iterator[Callable[[float], None]]:
 
 
 def failure_message(error: Exception) -> str:
-    if isinstance(error, BayesqError | ModelError):
+    if isinstance(error, BayesqError):
         return safe(error)
     if isinstance(error, UnicodeEncodeError):  # bad bytes in arguments arrive as surrogates
         return "an argument is not valid UTF-8"
@@ -76,20 +75,6 @@ def failure_message(error: Exception) -> str:
             f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error
         )
     return f"an unexpected {type(error).__name__}; set BAYESQ_DEBUG=1 to see where"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def in_bytes(size: float) -> str:
-    return f"{size / (1 << 30):.1f} GB" if size >= 1 << 30 else f"{size / (1 << 20):.1f} MB"
-
-
-def in_time(seconds: float) -> str:
-    units = ((86_400, "days"), (3600, "hours"), (60, "minutes"))
-    size, name = next((unit for unit in units if seconds >= 2 * unit[0]), (1, "s"))
-    return f"{seconds / size:.3g} {name}"
 
 
 def _cell(value: object) -> str:

@@ -8,11 +8,11 @@ from http.client import HTTPConnection
 
 def worker() -> bool:
     """Whether a worker of this container is ready and its heartbeat reaches Redis."""
-    from bayesq.producer.settings import Settings
-    from bayesq.worker.link import Link
-    from bayesq.worker.presence import live_workers
+    from bayesq.protocol.namespace import Namespace
+    from bayesq.protocol.presence import live_workers
+    from bayesq.protocol.settings import Settings
 
-    workers = live_workers(Link(Settings.load()))
+    workers = live_workers(Namespace(Settings.load()))
     return any(each.ready and each.host == socket.gethostname() for each in workers)
 
 

@@ -1,1 +1,3 @@
-"""The model: `text` makes features, `bayes` scores them, `storage` keeps the counts in Redis."""
+"""The model: `text` makes features, `bayes` scores them, `storage` keeps the counts in Redis,
+and `tuning` fits settings to the stored examples.
+"""

@@ -2,7 +2,7 @@
 
 from bayesq.producer.async_client import AsyncClient
 from bayesq.producer.client import Client
-from bayesq.producer.errors import (
+from bayesq.protocol.errors import (
     BayesqError,
     Busy,
     ConfigError,
@@ -11,7 +11,7 @@ from bayesq.producer.errors import (
     Timeout,
     Unavailable,
 )
-from bayesq.producer.wire.answers import Explanation, Receipt, Result, Summary, Word
+from bayesq.protocol.wire.answers import Explanation, Receipt, Result, Summary, Word
 
 __all__ = [
     "AsyncClient",

@@ -7,12 +7,12 @@ from typing import Any, Self, TypeVar
 import redis.asyncio
 from redis import RedisError
 
-from bayesq.producer import connection
 from bayesq.producer.calls import classifying, collecting, teaching
 from bayesq.producer.calls.steps import Abandoned, Batch, Call, Emit, Send
 from bayesq.producer.client import BaseClient, Text, several
-from bayesq.producer.settings import Settings
-from bayesq.producer.wire.answers import Explanation, Receipt, Result, Summary
+from bayesq.protocol import connection
+from bayesq.protocol.settings import Settings
+from bayesq.protocol.wire.answers import Explanation, Receipt, Result, Summary
 
 T = TypeVar("T")
 Many = Iterable[T] | AsyncIterable[T]

@@ -6,14 +6,14 @@ from typing import Any, Self, TypeVar, cast
 
 from redis import RedisError
 
-from bayesq.producer import connection
 from bayesq.producer.calls import classifying, collecting, teaching
 from bayesq.producer.calls.outgoing import checked_name
 from bayesq.producer.calls.session import Session
 from bayesq.producer.calls.steps import Abandoned, Batch, Call, Emit, Send
-from bayesq.producer.settings import Settings
-from bayesq.producer.wire.answers import Explanation, Receipt, Result, Summary
-from bayesq.producer.wire.fields import DEFAULT_MODEL
+from bayesq.protocol import connection
+from bayesq.protocol.settings import Settings
+from bayesq.protocol.wire.answers import Explanation, Receipt, Result, Summary
+from bayesq.protocol.wire.fields import DEFAULT_MODEL
 
 T = TypeVar("T")
 Text = str | Mapping[str, Any]  # or {"text": ..., "id": ...}

@@ -20,7 +20,7 @@ import click
 import redis
 
 from bayesq.model_store.storage import audit
-from bayesq.worker.presence import live_workers
+from bayesq.protocol.presence import live_workers
 from tests.harness import Server, Service, eventually
 from tests.reliability import preludes
 from tests.reliability.checks import answers, counted, holders, leaks, wait_until_frozen
@@ -115,7 +115,7 @@ class Faults:
             assert worker.returncode == os.EX_TEMPFAIL, self._service.log()
             self._service.workers.remove(worker)
             self.start_worker()
-        names = {each.name for each in live_workers(self._observer.link) if each.ready}
+        names = {each.name for each in live_workers(self._observer.namespace) if each.ready}
         return {each.name: each for each in self._service.workers if each.name in names}
 
     def _catch(self, chance, is_over, *, learner):
@@ -144,7 +144,7 @@ def run(folder, *, seed, texts, feedback, faults, workers=3, without_guards=()):
         server = stack.enter_context(Server(folder, appendonly="yes", appendfsync="always"))
         proxy = stack.enter_context(Proxy(server.port))
         service = stack.enter_context(Service(proxy.url, folder, worker_timeout=1.0))
-        observer = stack.enter_context(Service(server.url, folder, namespace=service.namespace))
+        observer = stack.enter_context(Service(server.url, folder, namespace=service.name))
         trouble = Faults(server, proxy, service, observer, preludes.without_guards(*without_guards))
         traffic, lessons = Traffic(service, f"texts {seed}"), Workload(seed, feedback // 8 + 1)
         teacher, started = service.client(timeout=PATIENCE), time.monotonic()
@@ -211,7 +211,7 @@ def _audit_answers(service, traffic):
 def _audit_model(service, lessons, folder):
     if (metrics := counted(service, "feedback")) != lessons.outcomes:
         yield f"the metrics count feedback as {dict(metrics)}"
-    if not audit.verify(service.link.store, "default"):
+    if not audit.verify(service.store, "default"):
         yield "the counts differ from the stored examples"
     with Service(service.url, folder) as clean:
         clean.start_worker()

@@ -15,10 +15,11 @@ from pathlib import Path
 import redis
 
 from bayesq.cli.local_server import find_binary
+from bayesq.model_store.storage.store import Store
 from bayesq.producer import Client
-from bayesq.producer.settings import Settings
-from bayesq.worker.link import Link
-from bayesq.worker.presence import live_workers
+from bayesq.protocol.namespace import Namespace
+from bayesq.protocol.presence import live_workers
+from bayesq.protocol.settings import Settings
 
 ROOT = Path(__file__).parent.parent
 # A folder of data sets, each with train.jsonl.gz and test.jsonl.gz
@@ -124,12 +125,13 @@ class Service:
         self.settings = Settings(
             **{"redis_url": url, "namespace": f"test-{secrets.token_hex(4)}"} | settings
         )
-        self.url, self.namespace, self.prefix = url, self.settings.namespace, self.settings.prefix
+        self.url, self.name, self.prefix = url, self.settings.namespace, self.settings.keys.prefix
         self.env = clean_environment(**self.settings.environment())
-        self.link = Link(self.settings)
-        self.redis = self.link.redis
+        self.namespace = Namespace(self.settings)
+        self.redis, self.keys = self.namespace.redis, self.namespace.keys
+        self.store = Store(self.namespace)
         self.workers, self._clients = [], []
-        self._log = self.folder / f"{self.namespace}.log"
+        self._log = self.folder / f"{self.name}.log"
 
     def __enter__(self):
         return self
@@ -140,7 +142,7 @@ class Service:
             worker.wait()
         for client in self._clients:
             client.close()
-        self.link.close()
+        self.namespace.close()
 
     def start_worker(self, prelude="", *, wait=True):
         """Starts an unsupervised worker. `prelude` is Python that it runs first."""
@@ -194,7 +196,7 @@ class Service:
     def digest(self, model="default"):
         from bayesq.model_store.storage import audit
 
-        return audit.digest(self.link.store, model).digest
+        return audit.digest(self.store, model).digest
 
     def keys_holding(self, text, pattern="*"):
         """Every key whose name or content has the text."""
@@ -214,5 +216,7 @@ class Service:
     def _is_ready(self, worker):
         assert worker.poll() is None, self.log()
         with suppress(redis.ConnectionError):
-            return any(each.ready and each.name == worker.name for each in live_workers(self.link))
+            return any(
+                each.ready and each.name == worker.name for each in live_workers(self.namespace)
+            )
         return False

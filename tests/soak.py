@@ -21,7 +21,7 @@ from rq.serializers import JSONSerializer
 
 from bayesq.model_store.storage import audit
 from bayesq.producer import Client
-from bayesq.worker.link import Link
+from bayesq.protocol.namespace import Namespace
 from tests.harness import Server, Service, eventually, samples
 from tests.reliability.checks import leaks, ps
 from tests.reliability.workload import Workload
@@ -31,34 +31,34 @@ SAMPLES = 120
 MB = 1 << 20
 
 
-def bulk(client, link, work):
+def bulk(client, namespace, work):
     return len(list(client.classify_many(work.random.choices(work.texts(200), k=10_000))))
 
 
-def tickets(client, link, work):
+def tickets(client, namespace, work):
     """Submitted with ids, and read by a consumer group."""
     client.submit_many(work.texts(1000))
     client.submit(work.text())
     return sum(1 for _ in client.results("router", timeout=0.02))
 
 
-def single_texts(client, link, work):
+def single_texts(client, namespace, work):
     return len([client.classify(text) for text in work.texts(50)])
 
 
-def raw_entries(client, link, work):
+def raw_entries(client, namespace, work):
     """Each with a reply stream of its own that nobody deletes, and one that is malformed."""
-    with link.redis.pipeline(transaction=False) as pipeline:
-        pipeline.xadd(f"{link.prefix}inbox", {"texts": "["})
+    with namespace.redis.pipeline(transaction=False) as pipeline:
+        pipeline.xadd(f"{namespace.keys.prefix}inbox", {"texts": "["})
         for text in work.texts(100):
             reply_to = secrets.token_hex(8)
-            pipeline.xadd(f"{link.prefix}inbox", {"text": text, "reply_to": reply_to})
+            pipeline.xadd(f"{namespace.keys.prefix}inbox", {"text": text, "reply_to": reply_to})
         pipeline.execute()
-    link.redis.xread({f"{link.prefix}results:{reply_to}": 0}, block=1000)
+    namespace.redis.xread({f"{namespace.keys.prefix}results:{reply_to}": 0}, block=1000)
     return 101
 
 
-def feedback(client, link, work):
+def feedback(client, namespace, work):
     """New examples into a window, with a relabel, a forget and rejected ones."""
     lessons = [
         {"id": secrets.token_hex(8), "text": text, "label": work.random.choice(work.labels)}
@@ -70,16 +70,18 @@ def feedback(client, link, work):
     return 302
 
 
-def passing_models(client, link, work):
-    with Client(model=secrets.token_hex(4), settings=link.settings) as passing:
+def passing_models(client, namespace, work):
+    with Client(model=secrets.token_hex(4), settings=namespace.settings) as passing:
         passing.feedback_many(samples())
         passing.classify(work.text())
         passing.operate("delete")
     return 1
 
 
-def jobs(client, link, work):
-    queue = Queue(link.settings.namespace, connection=link.redis, serializer=JSONSerializer)
+def jobs(client, namespace, work):
+    queue = Queue(
+        namespace.settings.namespace, connection=namespace.redis, serializer=JSONSerializer
+    )
     lesson = {"text": work.text(), "label": work.labels[0]}
     queue.enqueue("bayesq.worker.jobs.feedback", **lesson, result_ttl=10)
     job = queue.enqueue("bayesq.worker.jobs.classify", work.texts(20), result_ttl=10)
@@ -92,10 +94,10 @@ TRAFFIC = (bulk, tickets, single_texts, raw_entries, feedback, passing_models, j
 
 def repeat(kind, settings, seconds):
     deadline, done = time.monotonic() + seconds, 0
-    link, work = Link(settings), Workload(kind.__name__)
+    namespace, work = Namespace(settings), Workload(kind.__name__)
     with Client(settings=settings) as client:
         while time.monotonic() < deadline:
-            done += kind(client, link, work)
+            done += kind(client, namespace, work)
     return done
 
 
@@ -139,11 +141,11 @@ def judge(service, rows):
     if any(worker.poll() is not None for worker in service.workers):
         yield "a worker died"
     service.drain()
-    eventually(lambda: not service.redis.llen(f"rq:queue:{service.namespace}"))
+    eventually(lambda: not service.redis.llen(f"rq:queue:{service.name}"))
     service.stop_workers()
     yield from (f"no owner and no expiry: {leak}" for leak in leaks(service))
     yield from (line for line in service.log().splitlines() if " ERROR " in line)
-    if not audit.verify(service.link.store, "default"):
+    if not audit.verify(service.store, "default"):
         yield "the counts differ from the stored examples"
 
 

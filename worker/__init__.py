@@ -1,1 +1,1 @@
-"""The worker: an RQ worker that also serves the inbox, bulk and feedback streams."""
+"""The worker: one process, whose threads classify, learn, tune, tidy up and run RQ jobs."""

@@ -1,21 +1,18 @@
 """One worker process, as the supervisor starts it: `python -m bayesq.worker NAME [PARENT]`."""
 
-import gc
 import os
 import signal
 import sys
 import threading
 import time
-from importlib import import_module
 
 from redis import RedisError
 
-from bayesq.producer import connection
-from bayesq.producer.errors import BayesqError, ConfigError
-from bayesq.producer.settings import Settings
-from bayesq.worker import logs
-from bayesq.worker.link import Link
-from bayesq.worker.presence import Presence
+from bayesq.protocol import connection, logs
+from bayesq.protocol.errors import BayesqError, ConfigError
+from bayesq.protocol.namespace import Namespace
+from bayesq.protocol.settings import Settings
+from bayesq.worker.process.heartbeat import Heartbeat
 
 
 def main(name: str, parent: int) -> int:
@@ -23,11 +20,11 @@ def main(name: str, parent: int) -> int:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     threading.Thread(target=_stop_with_parent, args=(parent,), daemon=True).start()
     try:
-        link = Link(Settings.load())
+        namespace = Namespace(Settings.load())
         try:
-            _serve(link, name)
+            return _serve(namespace, name)
         except RedisError as error:
-            failure = connection.explain_failure(error, link.settings)
+            failure = connection.explain_failure(error, namespace.settings)
             if isinstance(failure, ConfigError):
                 raise failure from None
             logs.log.warning("%s", failure)
@@ -35,26 +32,16 @@ def main(name: str, parent: int) -> int:
     except BayesqError as error:
         logs.log.error("%s", error)
         return os.EX_CONFIG
-    return os.EX_OK
 
 
-def _serve(link: Link, name: str) -> None:
-    link.check()
-    presence = Presence(link, name)
-    presence.start()
+def _serve(namespace: Namespace, name: str) -> int:
+    namespace.check()
+    heartbeat = Heartbeat(namespace, name)
+    heartbeat.start()
     # Imported after the first heartbeat, so that clients wait for us while Numba loads.
-    from bayesq.worker.models import warm_up
-    from bayesq.worker.queueing.rq_worker import Worker
+    from bayesq.worker import service
 
-    import_module("bayesq.worker.jobs")  # or the first job's imports would hold up the inbox
-    warm_up()
-    worker = Worker(link, presence)
-    gc.freeze()  # the libraries' objects never die, so the collector need not walk them
-    worker.run()
-    if worker.fatal:
-        raise worker.fatal
-    if not worker.stopping:
-        os._exit(os.EX_SOFTWARE)
+    return service.run(namespace, heartbeat)
 
 
 def _stop_with_parent(parent: int) -> None:

@@ -1,29 +1,32 @@
 """The functions that RQ jobs may name. They run only in a bayesq worker."""
 
 import time
-from collections.abc import Generator
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from rq import get_current_job
 from rq.job import Job
 
-from bayesq.model_store.errors import ModelError
-from bayesq.model_store.storage import leave_one_out
+from bayesq.model_store.tuning.requests import is_tuned, request_tuning
 from bayesq.producer.calls.outgoing import encode_fields
-from bayesq.producer.errors import ConfigError, Rejected
-from bayesq.producer.wire.answers import read_receipts
-from bayesq.producer.wire.fields import DEFAULT_MODEL
-from bayesq.producer.wire.requests import parse_request
-from bayesq.worker.queueing.relay import relay_feedback
-from bayesq.worker.queueing.rq_worker import Worker
+from bayesq.protocol import connection
+from bayesq.protocol.errors import BayesqError, ConfigError, Rejected
+from bayesq.protocol.keys import INBOX
+from bayesq.protocol.wire.answers import read_receipts
+from bayesq.protocol.wire.fields import DEFAULT_MODEL
+from bayesq.protocol.wire.requests import parse_request
+from bayesq.worker.classifying.answerer import Answerer
+from bayesq.worker.classifying.batch import Batch
+from bayesq.worker.process.state import WorkerState
+from bayesq.worker.rq.relay import relay_feedback
 
-T = TypeVar("T")
-_BUSY_SHARE = 0.1  # of a busy worker's time that tuning takes
+worker: WorkerState | None = None  # set by the process, since RQ calls jobs as plain functions
+
 _FEEDBACK_FIELDS = (
     *("label", "text", "id", "labels", "texts", "ids", "forget"),
     *("source", "mode", "model", "reply_to", "token"),
 )
+_POLL_SECONDS = 0.03
 
 
 def classify(
@@ -40,11 +43,14 @@ def classify(
     fields = encode_fields(texts=texts, model=model, ids=ids, reply_to=reply_to, top=top)
     request = parse_request(job.id, fields)
     if request.fault:
-        raise Rejected(*request.fault.args)  # its own traceback would keep the request for good
-    queued = job.enqueued_at or job.created_at
-    worker.service.refresh()
-    sheet = worker.service.answerer.serve_job(request, int(1000 * queued.timestamp()))
-    results: list[dict[str, Any]] = msgspec.to_builtins(sheet.results())
+        raise Rejected(*request.fault.args)  # a copy, or its traceback would keep the request alive
+    seconds, microseconds = worker.namespace.redis.time()
+    now = 1_000_000 * seconds + microseconds
+    batch = Batch(INBOX, [request], worker.store.epoch(), now, time.monotonic())
+    queued_ms = int(1000 * (job.enqueued_at or job.created_at).timestamp())
+    columns, commit = Answerer(worker).answer_job(batch, queued_ms)
+    connection.run(worker.namespace.pool, [commit])
+    results: list[dict[str, Any]] = msgspec.to_builtins(columns.results())
     return results
 
 
@@ -74,41 +80,20 @@ def feedback(**fields: Any) -> dict[str, Any] | list[dict[str, Any]]:
 
 
 def tune(model: str = DEFAULT_MODEL) -> None:
-    """Fits the model's settings to its stored examples, leave-one-out."""
+    """Has the model's settings fitted to its stored examples, unless they are, and waits for it."""
     worker, _ = _context()
-    models = worker.service.models
-    try:
-        worker.service.refresh()
-        generation = models.replica(model).head.state.generation.id
-        tuning = _in_slices(
-            worker, leave_one_out.tune(worker.link.store, lambda: models.replica(model))
-        )
-    except ModelError as error:
-        if error.code == "unknown_model":  # deleted meanwhile
+    start, retry = worker.store.find(model), True
+    while start and (now := worker.store.find(model)) and not is_tuned(now, start.state):
+        if not request_tuning(worker.namespace, model, retry=retry):
+            raise BayesqError("tuning failed: see the worker's log")
+        if worker.stopping.is_set():
             return
-        raise
-    if tuning:
-        args = msgspec.json.encode({"generation": generation, "tuning": tuning})
-        relay_feedback(worker, {"model": model, "op": "tuned", "args": args})
+        time.sleep(_POLL_SECONDS)
+        retry = False
 
 
-def _context() -> tuple[Worker, Job]:
+def _context() -> tuple[WorkerState, Job]:
     job = get_current_job()
-    if not Worker.current or not job:
+    if not worker or not job:
         raise ConfigError("bayesq's jobs need its own workers: start them with `bayesq worker`")
-    return Worker.current, job
-
-
-def _in_slices(worker: Worker, work: Generator[None, None, T]) -> T | None:
-    """Gives up if the worker must stop."""
-    while not worker.stopping:
-        started = time.monotonic()
-        try:
-            next(work)
-        except StopIteration as end:
-            result: T = end.value
-            return result
-        resume = started + (time.monotonic() - started) / _BUSY_SHARE
-        while worker.breathe() and time.monotonic() < resume and not worker.stopping:
-            pass
-    return None
+    return worker, job

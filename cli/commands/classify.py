@@ -10,13 +10,13 @@ from typing import Any
 import click
 
 from bayesq.cli import stdin
+from bayesq.cli.context import Context, open_context
 from bayesq.cli.main import server_options
 from bayesq.cli.options import file_options, json_option, model_option
-from bayesq.cli.session import Session, session
 from bayesq.cli.terminal import progress, safe, show_json, tell
+from bayesq.files import ReadOptions, Row, Source, open_output, open_source
 from bayesq.producer import BayesqError, Result
-from bayesq.producer.files import ReadOptions, Row, Source, open_output, open_source
-from bayesq.producer.wire.limits import MAX_TOP
+from bayesq.protocol.limits import MAX_TOP
 
 _CHUNK = 1024
 _safe_label = cache(safe)
@@ -60,12 +60,15 @@ def classify(
     if "" in (path, output):  # as from a variable that is not set
         raise click.UsageError("--file and --output each take a path")
     if as_file:
-        with open_source(path or "-", reading, labelled=False) as source, session(model) as current:
-            statuses = _classify_file(current, source, output, top, as_json)
+        with (
+            open_source(path or "-", reading, labelled=False) as source,
+            open_context(model) as context,
+        ):
+            statuses = _classify_file(context, source, output, top, as_json)
     else:
-        with session(model) as current:
-            current.head()
-            client, statuses = current.served(), Counter[str]()
+        with open_context(model) as context:
+            context.metadata()
+            client, statuses = context.served(), Counter[str]()
             for burst in [iter(texts)] if texts else stdin.bursts():
                 _print(client.classify_many(burst, top=top), statuses, as_json)
     if statuses["error"] == statuses.total() > 0:
@@ -75,11 +78,11 @@ def classify(
 
 
 def _classify_file(
-    current: Session, source: Source, path: str | None, top: int, as_json: bool
+    context: Context, source: Source, path: str | None, top: int, as_json: bool
 ) -> Counter[str]:
     for warning in source.warnings:
         tell(f"Warning: {warning}")
-    has_replies, statuses = bool(current.head().options.replies), Counter[str]()
+    has_replies, statuses = bool(context.metadata().options.replies), Counter[str]()
     sent = deque[Row]()
 
     def texts() -> Iterator[Any]:
@@ -90,7 +93,7 @@ def _classify_file(
             yield {"text": text, "id": row.id} if with_ids else text
 
     def answers() -> Iterator[tuple[Row, Result]]:
-        for result in current.served().classify_many(texts(), top=top):
+        for result in context.served().classify_many(texts(), top=top):
             row = sent.popleft()
             if result.error:
                 result.error = f"{source.where(row.place)}: {row.problem or result.error}"

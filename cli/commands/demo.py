@@ -7,12 +7,12 @@ from importlib.resources import files
 import click
 import msgspec
 
-from bayesq.cli.figures import describe_tuning
-from bayesq.cli.session import Session, session
+from bayesq.admin.figures import describe_tuning
+from bayesq.admin.metrics import ServiceCollector
+from bayesq.cli.context import Context, open_context
 from bayesq.cli.terminal import show, show_table, tell
 from bayesq.producer import Client, Result
-from bayesq.producer.settings import Settings
-from bayesq.worker.monitoring.collector import ServiceCollector
+from bayesq.protocol.settings import Settings
 
 _TICKETS = [
     "I was charged twice for my subscription",
@@ -33,36 +33,36 @@ def demo() -> None:
     """Train, classify, correct and watch the metrics, in a server that is thrown away after."""
     with (
         tempfile.TemporaryDirectory(prefix="bayesq-demo-") as folder,
-        session("support", settings=Settings(data_dir=folder)) as current,
+        open_context("support", settings=Settings(data_dir=folder)) as context,
     ):
         tell("Starting a worker. The first start compiles its loops, which takes some seconds.")
-        client = current.served()
-        _train(current)
+        client = context.served()
+        _train(context)
         show("2. Route English and Chinese tickets")
         _show_answers(_TICKETS, list(client.classify_many(_TICKETS)))
-        before = _metrics(current)
+        before = _metrics(context)
         show()
         _correct(client)
         show()
         show("4. The metrics moved")
         show_table(
             ["metric", "before", "after"],
-            [(name, before[name], now) for name, now in sorted(_metrics(current).items())],
+            [(name, before[name], now) for name, now in sorted(_metrics(context).items())],
         )
         show()
         show("Next: `bayesq train your-tickets.csv`, then `bayesq up`.")
 
 
-def _train(current: Session) -> None:
+def _train(context: Context) -> None:
     data = (files("bayesq.cli") / "data" / "samples.jsonl").read_bytes()
     samples = msgspec.json.Decoder().decode_lines(data)
-    current.client.feedback_many(samples, mode="train")
-    head = current.wait_until_tuned()
+    context.client.feedback_many(samples, mode="train")
+    metadata = context.wait_until_tuned()
     show(
         f"1. Learn {len(samples)} model-written sample tickets: "
-        f"{', '.join(head.state.generation.sizes())}"
+        f"{', '.join(metadata.state.generation.sizes())}"
     )
-    show(describe_tuning(head))
+    show(describe_tuning(metadata))
     show()
 
 
@@ -83,9 +83,9 @@ def _show_answers(texts: list[str], results: list[Result]) -> None:
     show_table([""] * 5, rows)
 
 
-def _metrics(current: Session) -> Counter[str]:
+def _metrics(context: Context) -> Counter[str]:
     totals = Counter[str]()
-    for family in ServiceCollector(current.link).collect():
+    for family in ServiceCollector(context.store).collect():
         for sample in family.samples:
             if sample.value and sample.name in (
                 "bayesq_classified_total",

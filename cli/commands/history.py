@@ -2,18 +2,19 @@
 
 import re
 import time
-from collections import Counter
 from datetime import datetime
 from itertools import islice
 from typing import Any
 
 import click
 
+from bayesq.admin.examples import preview_revert, search
+from bayesq.cli.context import open_context
 from bayesq.cli.main import server_options
 from bayesq.cli.options import Command, json_option, model_option
-from bayesq.cli.session import session
-from bayesq.cli.terminal import counted, safe, show, show_json
-from bayesq.model_store.examples import Selection, Version, reverted
+from bayesq.cli.terminal import safe, show, show_json
+from bayesq.model_store.storage.examples import Selection, Version
+from bayesq.protocol.units import counted
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 
@@ -65,16 +66,9 @@ def examples(
     **selected: Any,
 ) -> None:
     """List a model's examples, oldest first. JSON also has the versions that each replaced."""
-    selection, needle = Selection(**selected), (contains or "").casefold()
-    with session(model) as current:
-        store, state = current.link.store, current.head().state
-        stored = store.walk(model) if id is None else store.examples(state, [id]).items()
-        matching = (
-            (each_id, example)
-            for each_id, example in stored
-            if selection.matches(example)
-            and label in (None, example.label)
-            and needle in example.text.casefold()
+    with open_context(model) as context:
+        matching = search(
+            context.store, model, Selection(**selected), label=label, id=id, contains=contains
         )
         for each_id, example in islice(matching, limit):
             *history, now = map(_as_json, example.versions())
@@ -105,14 +99,10 @@ def revert(dry_run: bool, model: str, as_json: bool, **selected: Any) -> None:
     selection = Selection(**selected)
     if selection == Selection():
         raise click.UsageError("give --since, --until or --source")
-    with session(model) as current:
-        current.head()
-        counts = Counter[str]()
-        for _, example in current.link.store.walk(model):
-            if selection.matches(example):
-                counts["restored" if reverted(example, selection) else "removed"] += 1
+    with open_context(model) as context:
+        counts = preview_revert(context.store, model, selection)
         if not dry_run:
-            current.served().operate("revert", **selected)
+            context.served().operate("revert", **selected)
     if as_json:
         show_json(
             {"restored": counts["restored"], "removed": counts["removed"], "dry_run": dry_run}

@@ -1,18 +1,17 @@
 """`bayesq model`: looking at models, and moving or removing them."""
 
 from pathlib import Path
-from typing import Any
 
 import click
 
+from bayesq.admin import models
+from bayesq.admin.figures import describe_tuning, tuning_figures
 from bayesq.cli.commands.model_set import set_model
-from bayesq.cli.figures import describe_tuning, tuning_figures
+from bayesq.cli.context import open_context
 from bayesq.cli.main import server_options
 from bayesq.cli.options import confirm, json_option, model_option, yes_option
-from bayesq.cli.session import session
 from bayesq.cli.terminal import progress, safe, show, show_json, show_table
-from bayesq.model_store.storage import audit
-from bayesq.producer import BayesqError, Rejected
+from bayesq.producer import BayesqError
 
 
 @click.group()
@@ -28,23 +27,12 @@ model.add_command(set_model, "set")
 @server_options
 def list_models(as_json: bool) -> None:
     """List the models."""
-    with session() as current:
-        store = current.link.store
-        rows = [
-            (
-                head.name,
-                head.state.generation.preset,
-                head.state.examples,
-                len(head.state.generation.sizes()),
-                head.state.version,
-            )
-            for head in filter(None, map(store.find, store.names()))
-        ]
-    header = ["name", "preset", "examples", "labels", "version"]
+    with open_context() as context:
+        rows = models.summaries(context.store)
     if as_json:
-        show_json({"models": [dict(zip(header, row, strict=True)) for row in rows]})
+        show_json({"models": [row._asdict() for row in rows]})
     else:
-        show_table(header, rows)
+        show_table(models.Summary._fields, rows)
 
 
 @model.command("show")
@@ -53,33 +41,18 @@ def list_models(as_json: bool) -> None:
 @server_options
 def show_model(model: str, as_json: bool) -> None:
     """Show a model's labels, settings, quality and digest."""
-    with session(model) as current:
-        store = current.link.store
-        head, digest, cells = audit.digest(store, model)
-        state, options = head.state, head.options
-        recipe, hits = store.recipe(state.generation), store.live_hits(state)
-    live = {label: window.count("1") / len(window) for label, window in hits.items()}
-    facts: dict[str, Any] = {
-        "name": model,
-        "examples": state.examples,
-        "version": state.version,
-        "digest": digest,
-        "cells": cells,
-        "preset": recipe.preset,
-        "stop_words": len(recipe.stop_words),
-        "dictionary_words": len(recipe.dictionary),
-        "window": options.window,
-        "labels_locked": options.locked_labels is not None,
-        "rebuilding": bool(state.building),
-    } | ({"prior": options.prior} if recipe.preset == "classic" else {})
+    with open_context(model) as context:
+        metadata, facts, overall, by_label = models.describe(context.store, model)
+    state, options = metadata.state, metadata.options
+    live = {label: each.share for label, each in by_label.items()}
     if as_json:
-        overall = {"live_accuracy": live.pop("", None), "live_sample_size": len(hits.get("", ""))}
-        by_label = {
+        quality = {"live_accuracy": overall.share, "live_sample_size": overall.sample_size}
+        labels = {
             "labels": state.generation.sizes(),
             "live_label_accuracy": live,
             "replies": options.replies,
         }
-        show_json(facts | tuning_figures(head) | overall | by_label)
+        show_json(facts | tuning_figures(metadata) | quality | labels)
         return
     show_table(
         ["", ""], [(name.replace("_", " "), _in_words(value)) for name, value in facts.items()]
@@ -98,12 +71,12 @@ def show_model(model: str, as_json: bool) -> None:
         ],
     )
     show()
-    show(describe_tuning(head))
-    if live:
+    show(describe_tuning(metadata))
+    if overall.sample_size:
         show(
-            f"Live accuracy: the model already had {live['']:.1%} of its last {len(hits['']):,} "
-            "pieces of feedback right. Feedback leans toward mistakes, so this understates "
-            "accuracy on all traffic."
+            f"Live accuracy: the model already had {overall.share:.1%} of its last "
+            f"{overall.sample_size:,} pieces of feedback right. Feedback leans toward mistakes, so "
+            "this understates accuracy on all traffic."
         )
 
 
@@ -113,9 +86,9 @@ def show_model(model: str, as_json: bool) -> None:
 @server_options
 def tune_model(model: str, as_json: bool) -> None:
     """Tune a model now, if it has changed. Workers also do so by themselves as it grows."""
-    with session(model) as current:
-        head = current.wait_until_tuned()
-    show_json(tuning_figures(head)) if as_json else show(describe_tuning(head))
+    with open_context(model) as context:
+        metadata = context.wait_until_tuned()
+    show_json(tuning_figures(metadata)) if as_json else show(describe_tuning(metadata))
 
 
 @model.command("export")
@@ -125,12 +98,8 @@ def tune_model(model: str, as_json: bool) -> None:
 @server_options
 def export_model(path: Path, model: str, as_json: bool) -> None:
     """Write a model's examples and settings to PATH, gzipped if it ends in .gz."""
-    from bayesq.model_store.storage import archive
-
-    if not path.parent.is_dir() or (path.exists() and not path.is_file()):
-        raise BayesqError(f"{path}: give an ordinary file, in a folder that exists")
-    with session(model) as current, progress("Exporting"):
-        state = archive.export_model(current.link.store, model, path).state
+    with open_context(model) as context, progress("Exporting"):
+        state = models.export_model(context.store, model, path)
     _report(
         as_json,
         f"Exported {state.examples:,} examples to {path}",
@@ -147,22 +116,13 @@ def export_model(path: Path, model: str, as_json: bool) -> None:
 @server_options
 def import_model(path: Path, yes: bool, model: str, as_json: bool) -> None:
     """Create a model from the export at PATH, or replace one in a single step."""
-    from bayesq.model_store.storage import archive
-
-    with session(model) as current:
-        store = current.link.store
-        if (old := store.find(model)) and old.state.examples:
+    with open_context(model) as context:
+        if (old := context.store.find(model)) and old.state.examples:
             confirm(f"Replace model {model} and its {old.state.examples:,} examples?", yes)
+        client = context.served()
         with progress("Importing") as advance:
-            staged = archive.stage_model(
-                store, path, lambda done, due: advance(done / max(due, 1))
-            ).state
-        try:
-            current.served().operate("import", id=staged.id)
-        except Rejected:
-            store.unstage(staged.id)
-            raise
-    _report(as_json, f"Imported {staged.examples:,} examples", examples=staged.examples)
+            examples = models.import_model(context.store, client, path, advance)
+    _report(as_json, f"Imported {examples:,} examples", examples=examples)
 
 
 @model.command("verify")
@@ -174,14 +134,15 @@ def import_model(path: Path, yes: bool, model: str, as_json: bool) -> None:
 @server_options
 def verify_model(repair: bool, model: str, as_json: bool) -> None:
     """Recount the stored examples, and compare that with the counts in Redis."""
-    with session(model) as current:
+    with open_context(model) as context:
         with progress("Recounting"):
-            sound = audit.verify(current.link.store, model)
+            sound = models.verify(context.store, model)
         repaired = repair and not sound
         if repaired:
-            current.served().operate("repair")
-            current.wait_until_built()
-            sound = audit.verify(current.link.store, model)
+            client = context.served()
+            with progress("Rebuilding"):
+                models.repair(context.store, client)
+                sound = models.verify(context.store, model)
     if sound or as_json:
         _report(
             as_json,
@@ -203,9 +164,11 @@ def verify_model(repair: bool, model: str, as_json: bool) -> None:
 @server_options
 def delete_model(yes: bool, model: str, as_json: bool) -> None:
     """Delete a model, with its examples."""
-    with session(model) as current:
-        confirm(f"Delete model {model} and its {current.head().state.examples:,} examples?", yes)
-        examples = current.served().operate("delete")
+    with open_context(model) as context:
+        confirm(
+            f"Delete model {model} and its {context.metadata().state.examples:,} examples?", yes
+        )
+        examples = context.served().operate("delete")
     _report(as_json, f"Deleted model {model}", deleted=model, examples=examples)
 
 

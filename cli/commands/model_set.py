@@ -3,17 +3,18 @@
 from typing import Any, get_args
 
 import click
-from msgspec.structs import replace
 
-from bayesq.cli.figures import describe_tuning, tuning_figures
+from bayesq.admin import model_changes
+from bayesq.admin.figures import describe_tuning, tuning_figures
+from bayesq.cli.context import Context, open_context
 from bayesq.cli.main import server_options
 from bayesq.cli.options import confirm, json_option, model_option, yes_option
-from bayesq.cli.session import Session, session
-from bayesq.cli.terminal import counted, show, show_json, tell
-from bayesq.model_store.recipe import PRESETS
-from bayesq.model_store.records import Head, Prior
-from bayesq.producer import BayesqError
-from bayesq.producer.files import word_lists
+from bayesq.cli.terminal import progress, show, show_json, tell
+from bayesq.files import word_lists
+from bayesq.model_store.bayes.labels import Prior
+from bayesq.model_store.storage.metadata import ModelMetadata
+from bayesq.model_store.text.recipe import PRESETS
+from bayesq.protocol.units import counted
 
 Pairs = tuple[tuple[str, str], ...]
 _SHARE = click.FloatRange(0, 1)
@@ -88,40 +89,41 @@ def set_model(
         raise click.UsageError(
             "give at least one setting; `bayesq model show` lists the current ones"
         )
-    with session(model) as current:
-        before = current.link.store.find(model)
+    with open_context(model) as context:
+        before = context.store.find(model)
         if before and 0 < (given["window"] or 0) < before.state.examples:
             surplus = counted(before.state.examples - given["window"], "example")
             confirm(f"That window drops the oldest {surplus} for good. Set it?", yes)
-        client = current.served()
+        client = context.served()
         for old, new in rename:
-            _relabel(current, old, new, merging=False)
+            _relabel(context, old, new, merging=False)
         for old, new in merge:
-            _relabel(current, old, new, merging=True)
+            _relabel(context, old, new, merging=True)
         if given["target_precision"] is not None:
             if recipe or not before:
                 client.operate("set", recipe=recipe)
-            _check_reachable(current, given["target_precision"])
+            _check_reachable(context, given["target_precision"])
         replies = {label.strip(): text for label, text in reply}
         dropped = client.operate(
             "set", options=options, recipe=recipe, replies=replies, lock_labels=lock_labels
         )
-        head = current.wait_until_tuned() if recipe or merge else current.head()
+        metadata = context.wait_until_tuned() if recipe or merge else context.metadata()
     if dropped:
         tell(f"Dropped {counted(dropped, 'example')} outside the window")
-    _warn_if_unused(head, given)
-    if unknown := replies.keys() - head.state.generation.sizes().keys():
+    _warn_if_unused(metadata, given)
+    if unknown := replies.keys() - metadata.state.generation.sizes().keys():
         tell(f"Warning: the model has no label {', '.join(sorted(unknown))} yet")
     if as_json:
         show_json(
-            {"version": head.state.version, "examples": head.state.examples} | tuning_figures(head)
+            {"version": metadata.state.version, "examples": metadata.state.examples}
+            | tuning_figures(metadata)
         )
     else:
-        show(f"{'Updated' if before else 'Created'} model {model}. {describe_tuning(head)}")
+        show(f"{'Updated' if before else 'Created'} model {model}. {describe_tuning(metadata)}")
 
 
-def _warn_if_unused(head: Head, given: dict[str, Any]) -> None:
-    classic = head.state.generation.preset == "classic"
+def _warn_if_unused(metadata: ModelMetadata, given: dict[str, Any]) -> None:
+    classic = metadata.state.generation.preset == "classic"
     if classic and given["dictionary"]:
         tell("Warning: the classic preset does not segment Chinese, so it uses no dictionary")
     if given["prior"] and not classic:
@@ -154,28 +156,13 @@ def _recipe(given: dict[str, Any]) -> dict[str, Any]:
     return recipe
 
 
-def _relabel(current: Session, old: str, new: str, *, merging: bool) -> None:
-    # A merge cannot be undone, so it never happens through a mistyped rename.
-    exists = new.strip() in current.head().state.generation.sizes()
-    if exists != merging:
-        advice = (
-            "exists already: use --merge to join the two"
-            if exists
-            else "does not exist: use --rename"
-        )
-        raise BayesqError(f"the label {new!r} {advice}")
-    moved = current.client.operate("rename", old=old, new=new)
+def _relabel(context: Context, old: str, new: str, *, merging: bool) -> None:
+    moved = model_changes.relabel(context.store, context.client, old, new, merging=merging)
     tell(f"Moved {counted(moved, 'example')} from {old} to {new}")
 
 
-def _check_reachable(current: Session, target: float) -> None:
-    options = replace(current.wait_until_tuned().options, target_precision=target)
-    cutoffs = options.tuning.cutoffs if options.tuning else []
-    if not cutoffs:
+def _check_reachable(context: Context, target: float) -> None:
+    with progress("Tuning"):
+        is_known = model_changes.check_target_precision(context.store, context.client.model, target)
+    if not is_known:
         tell("Warning: the target applies once the model has enough examples to be tuned")
-    elif options.effective_threshold() > 1:
-        best = max(cutoff.precision for cutoff in cutoffs)
-        raise BayesqError(
-            f"no threshold reaches a precision of {target:g} on these examples: the best is "
-            f"{best:.3f}"
-        )

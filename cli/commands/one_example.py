@@ -2,9 +2,9 @@
 
 import click
 
+from bayesq.cli.context import open_context
 from bayesq.cli.main import server_options
 from bayesq.cli.options import json_option, model_option
-from bayesq.cli.session import session
 from bayesq.cli.terminal import show, show_json, show_table
 from bayesq.producer import BayesqError, Word
 
@@ -31,8 +31,8 @@ def feedback(
 ) -> None:
     """Learn that TEXT, or the text known by --id, has this label."""
     text = _one_of(given_text, text, id, "give TEXT, --id or both")
-    with session(model) as current:
-        receipt = current.served().feedback(label, text=text, id=id, source=source)
+    with open_context(model) as context:
+        receipt = context.served().feedback(label, text=text, id=id, source=source)
     assert receipt
     if as_json:
         show_json(receipt)
@@ -52,8 +52,8 @@ def forget(
 ) -> None:
     """Remove an example: its counts, its text, its history, and the text retained under ID."""
     id = _one_of(given_id, id, text, "give ID or --text")
-    with session(model) as current:
-        found = current.served().forget(id, text=text)
+    with open_context(model) as context:
+        found = context.served().forget(id, text=text)
     if as_json:
         show_json({"found": found, "outcome": "forgotten" if found else "not_found"})
     elif found:
@@ -71,8 +71,8 @@ def forget(
 @server_options
 def explain(text: str, model: str, as_json: bool) -> None:
     """Show the words of TEXT that spoke for its label, and for the runner-up."""
-    with session(model) as current:
-        explanation = current.served().explain(text)
+    with open_context(model) as context:
+        explanation = context.served().explain(text)
     result = explanation.result
     if result.error:
         raise BayesqError(result.error)

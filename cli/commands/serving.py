@@ -7,12 +7,12 @@ from contextlib import ExitStack
 
 import click
 
+from bayesq.admin.supervisor import Supervisor
+from bayesq.cli.context import Context, open_context, up_lock
 from bayesq.cli.main import server_options
 from bayesq.cli.options import Command
-from bayesq.cli.session import Session, session, up_lock
 from bayesq.cli.terminal import tell
-from bayesq.worker import logs
-from bayesq.worker.supervisor import Supervisor
+from bayesq.protocol import logs
 
 _workers_option = click.option(
     "--workers",
@@ -69,24 +69,24 @@ def serve(host: str, port: int) -> None:
 
 def _run(workers: int, address: tuple[str, int] | None) -> None:
     logs.configure()
-    with session() as current, ExitStack() as stack:
+    with open_context() as context, ExitStack() as stack:
         stop = threading.Event()
         for number in signal.SIGINT, signal.SIGTERM:
             signal.signal(number, lambda *_: stop.set())
         if address:
-            from bayesq.cli.web import serving
+            from bayesq.web import serving
 
-            stack.enter_context(serving(current.link, *address))
-        supervisor = stack.enter_context(Supervisor(current.link, workers))
+            stack.enter_context(serving(context.namespace, *address, announce=tell))
+        supervisor = stack.enter_context(Supervisor(context.namespace, workers))
         if workers:
-            _announce_workers(current, stack)
+            _announce_workers(context, stack)
             tell(f"Running {workers} worker{'s' * (workers > 1)}. Stop with Ctrl-C.")
-        while not stop.wait(0.1) and (supervisor.tend() or not workers):
-            if current.server:
-                current.server.ensure()
+        while not stop.wait(0.1) and (supervisor.poll() or not workers):
+            if context.server:
+                context.server.ensure()
 
 
-def _announce_workers(current: Session, stack: ExitStack) -> None:
-    if current.server:
-        lock = stack.enter_context(current.server.lock(up_lock(current.link.settings)))
+def _announce_workers(context: Context, stack: ExitStack) -> None:
+    if context.server:
+        lock = stack.enter_context(context.server.lock(up_lock(context.namespace.settings)))
         fcntl.flock(lock, fcntl.LOCK_SH)

@@ -1,53 +1,19 @@
 """`bayesq train`."""
 
-from collections import Counter, defaultdict, deque
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any
-
 import click
 
-from bayesq.cli.figures import describe_tuning, tuning_figures
+from bayesq.admin import training
+from bayesq.admin.figures import describe_tuning, tuning_figures
+from bayesq.admin.training import Tally
+from bayesq.cli.context import open_context
 from bayesq.cli.main import server_options
 from bayesq.cli.options import file_options, json_option, model_option
-from bayesq.cli.session import Session, session
-from bayesq.cli.terminal import counted, progress, show, show_json, show_table, tell
-from bayesq.model_store.recipe import PRESETS
-from bayesq.producer import BayesqError, Receipt
-from bayesq.producer.files import Place, ReadOptions, Source, Survey, open_source, survey
+from bayesq.cli.terminal import progress, show, show_json, show_table, tell
+from bayesq.files import ReadOptions, Source, Survey, open_source, survey
+from bayesq.model_store.text.recipe import PRESETS
+from bayesq.protocol.units import counted
 
-_OUTCOMES = ("added", "unchanged", "replaced", "conflicting", "skipped")
-_PLACES_SHOWN, _PLACES_IN_JSON, _LABELS_SHOWN = 8, 1000, 30
-_KEPT_CORRECTION = "corrected since; --overwrite takes the file's label"
-
-
-@dataclass
-class Tally:
-    """Where each row of the file went: by outcome, then by reason."""
-
-    counts: Counter[str] = field(default_factory=Counter)
-    places: dict[tuple[str, str], list[Place]] = field(default_factory=lambda: defaultdict(list))
-
-    def add(self, outcome: str, place: Place, reason: str = "") -> None:
-        self.counts[outcome] += 1
-        if reason or outcome == "replaced":
-            self.places[outcome, reason].append(place)
-
-    def as_json(self) -> dict[str, Any]:
-        rows = [
-            {"outcome": outcome, "reason": reason, "line": place}
-            for (outcome, reason), places in self.places.items()
-            for place in places[:_PLACES_IN_JSON]
-        ]
-        return {name: self.counts[name] for name in _OUTCOMES} | {"rows": rows}
-
-    def show_places(self, source: Source) -> None:
-        for (outcome, reason), places in self.places.items():
-            more = (
-                f" and {len(places) - _PLACES_SHOWN:,} more" if len(places) > _PLACES_SHOWN else ""
-            )
-            listed = ", ".join([source.where(places[0]), *map(str, places[1:_PLACES_SHOWN])])
-            show(f"  {outcome}{f' ({reason})' if reason else ''}: {listed}{more}")
+_PLACES_SHOWN, _LABELS_SHOWN = 8, 30
 
 
 @click.command()
@@ -83,76 +49,39 @@ def train(
             found = survey(source)
         for warning in found.warnings:
             tell(f"Warning: {warning}")
-        tally = _tally_of(found)
         if dry_run:
-            _preview(source, found, tally, as_json)
+            _preview(source, found, training.tally_of(found), as_json)
             return
-        with session(model) as current:
+        with open_context(model) as context:
+            client = context.served()
             if preset:
-                current.served().operate("set", recipe={"preset": preset})
-            refusals = _learn(current, source, found, tally, given_by, overwrite)
-            if refusals.total() == found.examples:
-                raise BayesqError(f"nothing was learned: {refusals.most_common(1)[0][0]}")
-            head = current.wait_until_tuned()
-        if (window := head.options.window) and window < found.examples:
+                client.operate("set", recipe={"preset": preset})
+            with progress("Learning") as advance:
+                tally = training.learn(
+                    client, source, found, advance, given_by=given_by, overwrite=overwrite
+                )
+            metadata = context.wait_until_tuned()
+        if (window := metadata.options.window) and window < found.examples:
             tell(f"Warning: the model's window keeps only the file's last {window:,} examples")
         learned = sum(tally.counts[name] for name in ("added", "unchanged", "replaced"))
         if as_json:
             totals = {
                 "learned": learned,
-                "examples": head.state.examples,
+                "examples": metadata.state.examples,
                 "warnings": found.warnings,
             }
-            show_json(totals | tuning_figures(head) | tally.as_json())
+            show_json(totals | tuning_figures(metadata) | tally.as_json())
             return
         show(
             f"{counted(found.total, 'row')}: "
-            + ", ".join(f"{tally.counts[name]:,} {name}" for name in _OUTCOMES)
+            + ", ".join(f"{tally.counts[name]:,} {name}" for name in training.OUTCOMES)
         )
-        tally.show_places(source)
+        _show_places(tally, source)
         show(
-            f"The model has {counted(head.state.examples, 'example')} and "
-            f"{counted(len(head.state.generation.sizes()), 'label')}."
+            f"The model has {counted(metadata.state.examples, 'example')} and "
+            f"{counted(len(metadata.state.generation.sizes()), 'label')}."
         )
-        show(describe_tuning(head))
-
-
-def _tally_of(found: Survey) -> Tally:
-    tally = Tally()
-    for place, reason in found.skipped:
-        tally.add("skipped", place, reason)
-    for clash in found.repeats:
-        tally.add("unchanged", clash.place, "repeats an earlier row")
-    for clash in found.conflicts:
-        tally.add("conflicting", clash.earlier, "a later row says otherwise")
-    return tally
-
-
-def _learn(
-    current: Session, source: Source, found: Survey, tally: Tally, given_by: str, overwrite: bool
-) -> Counter[str]:
-    """Returns the reasons for which workers refused rows."""
-    sent, refusals = deque[Place](), Counter[str]()
-
-    def examples() -> Iterator[dict[str, str | None]]:
-        for row in found.rows(source):
-            sent.append(row.place)
-            yield {"text": row.text, "label": row.label, "id": row.id}
-
-    def observe(receipts: list[Receipt]) -> None:
-        for receipt in receipts:
-            if receipt.error:
-                refusals[receipt.error] += 1
-                tally.add("skipped", sent.popleft(), receipt.error)
-            else:
-                kept = receipt.outcome == "conflicting"
-                tally.add(receipt.outcome, sent.popleft(), _KEPT_CORRECTION if kept else "")
-        advance(tally.counts.total() / found.total)
-
-    client, mode = current.served(), "overwrite" if overwrite else "train"
-    with progress("Learning") as advance:
-        client.feedback_many(examples(), source=given_by, mode=mode, observe=observe)
-    return refusals
+        show(describe_tuning(metadata))
 
 
 def _preview(source: Source, found: Survey, tally: Tally, as_json: bool) -> None:
@@ -166,7 +95,7 @@ def _preview(source: Source, found: Survey, tally: Tally, as_json: bool) -> None
         f"Would learn {found.examples:,} examples with {len(found.labels):,} labels, from "
         f"{found.total:,} rows."
     )
-    tally.show_places(source)
+    _show_places(tally, source)
     firsts: dict[str | None, str] = {}
     for row in found.rows(source):
         firsts.setdefault(row.label, row.text[:60])
@@ -177,3 +106,10 @@ def _preview(source: Source, found: Survey, tally: Tally, as_json: bool) -> None
     )
     if others := len(found.labels) - len(common):
         show(f"and {counted(others, 'more label')}")
+
+
+def _show_places(tally: Tally, source: Source) -> None:
+    for (outcome, reason), places in tally.places.items():
+        more = f" and {len(places) - _PLACES_SHOWN:,} more" if len(places) > _PLACES_SHOWN else ""
+        listed = ", ".join([source.where(places[0]), *map(str, places[1:_PLACES_SHOWN])])
+        show(f"  {outcome}{f' ({reason})' if reason else ''}: {listed}{more}")

@@ -1,1 +1,1 @@
-"""The maths: counts to weights, weights to answers, and tuning. No Redis in here."""
+"""The maths: counts to weights, and weights to answers. No Redis in here."""

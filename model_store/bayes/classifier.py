@@ -1,44 +1,47 @@
-"""Scores bags of features against a table of counts."""
+"""What the scoring methods of `methods.py` share: summing weights, and picking an answer."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from bayesq.model_store.bayes import kernels, weights
 from bayesq.model_store.bayes.kernels import Sums
-from bayesq.model_store.bayes.table import Table
-from bayesq.model_store.bayes.weights import ADD_ONE, SMOOTHED, VOTE, Formula, Own
+from bayesq.model_store.bayes.labels import Label, Prior
+from bayesq.model_store.bayes.table import CountTable
+from bayesq.model_store.bayes.weights import Formula, HeldOut
 from bayesq.model_store.jit import Array
-from bayesq.model_store.recipe import Preset
-from bayesq.model_store.records import Label, Prior
-from bayesq.model_store.text.features import ONE, Bags
+from bayesq.model_store.text.features import Bags
 
-_METHODS = {"default": SMOOTHED, "classic": ADD_ONE, "vote": VOTE}
-# Label sizes are rounded to these steps, so that stored weights outlive most feedback.
-_STEPS_PER_OCTAVE = 16
 _LAST_STAMP = 0xFFFF
 
 
 class Scores(NamedTuple):
-    """A row for each text, a column for each of the classifier's `names`."""
-
-    values: Array
-    evidence: Array
+    values: Array  # (texts, labels), in the order of the classifier's `names`
+    evidence: Array  # (texts,): how much of each the model knows, as in `kernels.py`
 
 
 class Verdicts(NamedTuple):
+    """Each is of shape (texts,)."""
+
     best: Array  # a column, or -1 where there is no guess
     confidence: Array
     grounded: Array  # whether a known word took part in a choice between labels
 
 
-class Classifier:
-    def __init__(self, preset: Preset, expected_cells: int = 0) -> None:
-        self.method = _METHODS[preset]
-        # Unnormalised scores run into the thousands, where single precision is too coarse.
-        self.table = Table(np.float32 if self.method == SMOOTHED else np.float64, expected_cells)
-        self._stamp = 0
+class Classifier(ABC):
+    """Scores bags of features against a table of counts.
+
+    Scoring caches weights in the table, so only one thread may use a classifier at a time.
+    """
+
+    weighting: ClassVar[int]  # the branch of `weights.weigh_row` that gives a feature's weights
+    precision: ClassVar[type[np.floating[Any]]] = np.float64
+
+    def __init__(self, expected_cells: int = 0) -> None:
+        self.table = CountTable(self.precision, expected_cells)
+        self._stamp = 0  # cached weights are valid while they carry this number
         self._signature: object = None
         self.configure([], None, "documents")
 
@@ -53,17 +56,14 @@ class Classifier:
         self.guesses = np.array([*self.names, ""], object)  # column -1 is no guess
         self.columns = {name: column for column, name in enumerate(self.names)}
         self.indices = np.array([index for _, index in live], np.int64)
-        self._masses = np.array([max(labels[index].mass, 1) for _, index in live], np.float64)
         self.examples = np.array([labels[index].examples for _, index in live], np.float64)
+        self._masses = np.array([max(labels[index].mass, 1) for _, index in live], np.float64)
         self._prior = prior
-        self._smallness = -np.log(self.examples / self.examples.mean() if live else self.examples)
         scales = np.ones(self.table.width)
-        if self.method == SMOOTHED and live:
-            steps = np.rint(_STEPS_PER_OCTAVE * np.log2([*self._masses, self._masses.mean()]))
-            exponents = weights.BALANCE * (steps[-1] - steps[:-1]) / _STEPS_PER_OCTAVE
-            scales[self.indices] = np.exp2(exponents) / ONE
+        if live:
+            scales[self.indices] = self._label_scales()
         self._formula = Formula(
-            self.method,
+            self.weighting,
             self.indices,
             scales,
             float(np.log(max(len(live), 2))),
@@ -72,13 +72,13 @@ class Classifier:
         signature = scales.tobytes(), len(live), self._formula.mixture.tobytes()
         if signature != self._signature:
             self._signature, self._stamp = signature, self._stamp % _LAST_STAMP + 1
-            if self._stamp == 1:  # it may have come round
+            if self._stamp == 1:  # the numbers have wrapped, and old weights may carry this one
                 self.table.arrays.rows["stamp"] = 0
 
     def score(self, bags: Bags) -> Scores:
         sums = self._sums(bags)
-        values = self._evidence(sums, self._masses)
-        values += self._log_prior(self._formula, 0, 0)
+        values = self._likelihood(sums, self._masses)
+        values += self._log_prior(self._formula, self.examples, self._masses)
         return Scores(values, sums.evidence)
 
     def score_held_out(
@@ -86,37 +86,17 @@ class Classifier:
     ) -> Scores:
         """Scores each text as if `own`, by default the text itself, were not under its column."""
         formula = self._formula if mixture is None else self._formula._replace(mixture=mixture)
-        sums = self._held_out_sums(bags, formula, self._own(bags, columns, own))
-        mine = np.arange(len(self.names)) == columns[:, None]
-        mass = mine * (own or bags).masses()[:, None]
-        values = self._evidence(sums, self._masses - mass) + self._log_prior(formula, mine, mass)
-        return Scores(values, sums.evidence)
+        sums = self._held_out_sums(bags, formula, self._held_out(bags, columns, own))
+        is_own = np.arange(len(self.names)) == columns[:, None]
+        masses = self._masses - is_own * (own or bags).masses()[:, None]
+        prior = self._log_prior(formula, self.examples - is_own, masses)
+        return Scores(self._likelihood(sums, masses) + prior, sums.evidence)
 
     def score_features(self, bag: Bags) -> Array:
-        """What each feature of one text adds to its score under each label."""
+        """What each feature of one text adds to its scores, in shape (features, labels)."""
         sums = self._sums(bag._replace(bounds=np.arange(len(bag.keys) + 1)))
         sums.squares[:] = sums.squares.sum()
-        return self._evidence(sums, self._masses)
-
-    def mixture_terms(self, bags: Bags, columns: Array, rivals: int) -> Array:
-        """Held-out scores split by term: under each text's own label, then its closest rivals."""
-        own = self._own(bags, columns, None)
-        sums = self._held_out_sums(
-            bags, self._formula._replace(mixture=weights.untuned_mixture()), own
-        )
-        texts = np.arange(len(columns))
-        values = sums.weights
-        values[texts, columns] = np.inf
-        chosen = np.argsort(-values, axis=1, kind="stable")[:, : rivals + 1]
-        places = np.full((len(columns), self.table.width), -1, np.int64)
-        places[texts[:, None], self.indices[chosen]] = np.arange(chosen.shape[1])
-        terms = np.zeros((*chosen.shape, *weights.MIXTURE_SHAPE), np.float32)
-        kernels.add_up_terms(
-            bags, self.table.arrays, self._formula, own, np.empty(self.table.width), places, terms
-        )
-        terms *= _inverse_length(sums).reshape(-1, 1, 1, 1, 1)
-        terms[:, :, *weights.HEAD_START] = self._smallness[chosen]
-        return terms.reshape(*chosen.shape, -1)
+        return self._likelihood(sums, self._masses)
 
     def probabilities(self, values: Array) -> Array:
         if not self.names:
@@ -138,10 +118,25 @@ class Classifier:
             np.where(guessed, best, -1), confidence * guessed, evidence == kernels.WORD_KNOWN
         )
 
+    @abstractmethod
+    def _likelihood(self, sums: Sums, masses: Array) -> Array:
+        """The part of the scores that the features give, in shape (texts, labels)."""
+
+    @abstractmethod
+    def _log_prior(self, formula: Formula, examples: Array, masses: Array) -> Array | float:
+        """The part that the labels' sizes give. Those are of shape (labels,) or (texts, labels)."""
+
+    def _label_scales(self) -> Array | float:
+        """What each label's counts are multiplied by before they are weighed."""
+        return 1.0
+
+    def _held_out_scales(self, columns: Array, own: Bags) -> Array:
+        """The same for each text's own label, were the text not learned."""
+        scales: Array = self._formula.scales[self.indices[columns]]
+        return scales
+
     def _shares(self, values: Array, highest: Array) -> Array:
-        """In proportion to the probabilities."""
-        if self.method == VOTE:
-            return values + 1e-30
+        """In proportion to the probabilities: the softmax, before it is divided by its sum."""
         shares: Array = values - highest[:, None]
         np.exp(shares, out=shares)
         return shares
@@ -151,41 +146,11 @@ class Classifier:
         kernels.add_up(bags, self.table.arrays, self._formula, self._stamp, scratch, sums)
         return sums
 
-    def _held_out_sums(self, bags: Bags, formula: Formula, own: Own) -> Sums:
+    def _held_out_sums(self, bags: Bags, formula: Formula, held_out: HeldOut) -> Sums:
         scratch, sums = kernels.buffers(bags, self.table, len(self.names))
-        kernels.add_up_held_out(bags, self.table.arrays, formula, own, scratch, sums)
+        kernels.add_up_held_out(bags, self.table.arrays, formula, held_out, scratch, sums)
         return sums
 
-    def _own(self, bags: Bags, columns: Array, own: Bags | None) -> Own:
-        indices = self.indices[columns]
-        scales = self._formula.scales[indices]
-        if self.method == SMOOTHED:
-            left = np.maximum(self._masses[columns] - (own or bags).masses(), 1)
-            scales = scales * (self._masses[columns] / left) ** weights.BALANCE
-        return Own(indices, scales, bags.amounts_in(own) if own else bags.amounts)
-
-    def _evidence(self, sums: Sums, masses: Array) -> Array:
-        values = sums.weights
-        if self.method == SMOOTHED:
-            values *= _inverse_length(sums)[:, None]
-        elif self.method == ADD_ONE:
-            values -= sums.known[:, None] * np.log(np.maximum(masses + self.table.vocabulary, 1))
-        return values
-
-    def _log_prior(
-        self, formula: Formula, less_examples: Array | int, less_mass: Array | int
-    ) -> Array | float:
-        if self.method == VOTE:
-            return 0.0
-        if self.method == SMOOTHED:
-            head_starts: Array = formula.mixture[weights.HEAD_START] * self._smallness
-            return head_starts.astype(np.float32)
-        by_words = self._prior == "words"
-        sizes = self._masses - less_mass if by_words else self.examples - less_examples
-        logs: Array = np.log(np.maximum(sizes, 1e-300))
-        return logs
-
-
-def _inverse_length(sums: Sums) -> Array:
-    # The floor keeps a text of nothing but evenly spread features from being magnified.
-    return (1 / np.sqrt(np.maximum(sums.squares, 0.05 * ONE * ONE))).astype(np.float32)
+    def _held_out(self, bags: Bags, columns: Array, own: Bags | None) -> HeldOut:
+        amounts = bags.amounts_in(own) if own else bags.amounts
+        return HeldOut(self.indices[columns], self._held_out_scales(columns, own or bags), amounts)

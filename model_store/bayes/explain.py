@@ -9,7 +9,8 @@ import numpy as np
 from bayesq.model_store.bayes.classifier import Classifier
 from bayesq.model_store.jit import Array
 from bayesq.model_store.text.analyzer import MAX_CHARACTERS, Analyzer, Span
-from bayesq.model_store.text.features import LENGTH, tally
+from bayesq.model_store.text.families import LENGTH
+from bayesq.model_store.text.features import tally
 
 
 class WordScores(NamedTuple):

@@ -4,19 +4,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesq.model_store.bayes.table import Arrays, Table, find, label_at
+from bayesq.model_store.bayes.table import Arrays, CountTable, find, label_at
 from bayesq.model_store.bayes.weights import (
     UNSEEN_PURITY,
     Formula,
-    Own,
+    HeldOut,
     curve,
     gates,
     scale_row,
     weigh_row,
 )
 from bayesq.model_store.jit import Array, compiled, inlined
-from bayesq.model_store.machine import LANES, prefetch, sum_rows
-from bayesq.model_store.text.features import GRAM, UNIT, Bags, family_of, home_slot
+from bayesq.model_store.jit.intrinsics import LANES, prefetch, sum_rows
+from bayesq.model_store.text.families import GRAM, UNIT
+from bayesq.model_store.text.features import Bags, family_of, home_slot
 
 NOTHING_KNOWN, SPELLING_KNOWN, WORD_KNOWN = range(3)
 _LOOK_AHEAD = np.uint64(32)
@@ -44,7 +45,7 @@ class Scratch(NamedTuple):
     total: Array
 
 
-def buffers(bags: Bags, table: Table, labels: int) -> tuple[Scratch, Sums]:
+def buffers(bags: Bags, table: CountTable, labels: int) -> tuple[Scratch, Sums]:
     texts, width, precision = len(bags.bounds) - 1, table.width, table.arrays.weights.dtype
     features = int((bags.bounds[1:] - bags.bounds[:-1]).max(initial=0)) + 1
     slots, starts, others = np.empty((3, features), np.uint64)
@@ -122,7 +123,7 @@ def _derive(slots: Array, table: Arrays, formula: Formula, stamp: int, scaled: A
 
 @compiled
 def add_up_held_out(
-    bags: Bags, table: Arrays, formula: Formula, own: Own, scratch: Scratch, sums: Sums
+    bags: Bags, table: Arrays, formula: Formula, own: HeldOut, scratch: Scratch, sums: Sums
 ) -> None:
     """Sums weights derived afresh, each text's own counts taken out."""
     for text in range(len(bags.bounds) - 1):
@@ -146,7 +147,7 @@ def add_up_terms(
     bags: Bags,
     table: Arrays,
     formula: Formula,
-    own: Own,
+    own: HeldOut,
     scaled: Array,
     places: Array,
     terms: Array,
@@ -171,7 +172,7 @@ def add_up_terms(
 
 @inlined
 def _scale_held_out(
-    row: Any, table: Arrays, formula: Formula, own: Own, text: int, at: int, scaled: Array
+    row: Any, table: Arrays, formula: Formula, own: HeldOut, text: int, at: int, scaled: Array
 ) -> tuple[float, float]:
     taken = own.labels[text], own.scales[text], own.amounts[at]
     return scale_row(row, table.labels, table.counts, formula, taken, scaled)

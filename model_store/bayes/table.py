@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesq.model_store.cells import CELL
+from bayesq.model_store.bayes.cells import CELL
 from bayesq.model_store.jit import Array, compiled, inlined
-from bayesq.model_store.machine import LANES, aligned_zeros
+from bayesq.model_store.jit.intrinsics import LANES, aligned_zeros
 from bayesq.model_store.text.features import home_slot
 
 ROW = np.dtype(
@@ -36,7 +36,7 @@ class Arrays(NamedTuple):
     weights: Array  # derived from the counts when a row is first used after a change
 
 
-class Table:
+class CountTable:
     def __init__(self, precision: type[np.floating[Any]], expected_cells: int = 0) -> None:
         self._precision = precision
         self._totals = np.zeros(4, np.int64)
@@ -56,10 +56,14 @@ class Table:
 
     def put(self, cells: Array) -> None:
         """Sets counts to absolute values; later cells win."""
+        while len(cells := self.put_while_room(cells)):
+            self.repack()
+
+    def put_while_room(self, cells: Array) -> Array:
+        """Like `put`, without the slow repacking. Returns the cells that are left."""
         if len(cells):
             self.widen(int(cells["label"].max()) + 1)
-        while len(cells := cells[_put(cells, *self.arrays[:3], self._totals) :]):
-            self.repack()
+        return cells[_put(cells, *self.arrays[:3], self._totals) :]
 
     def repack(self) -> None:
         """Makes room, dropping cells that fell to zero and space that grown rows left behind."""

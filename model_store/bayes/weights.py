@@ -6,10 +6,10 @@ import numpy as np
 
 from bayesq.model_store.bayes.table import label_at
 from bayesq.model_store.jit import Array, inlined
-from bayesq.model_store.records import FAMILIES
 from bayesq.model_store.text import features
+from bayesq.model_store.text.families import FAMILIES, LENGTH, PUNCTUATION
 
-SMOOTHED, ADD_ONE, VOTE = range(3)
+MIXTURE, ADD_ONE, VOTE = range(3)
 
 # The default weight is a mixture over three smoothings and three powers of purity.
 SMOOTHINGS = (0.01, 0.1, 1.0)
@@ -19,18 +19,19 @@ MIXTURE_SHAPE = (FAMILIES, 3, len(SMOOTHINGS))
 # gets: it has seen few words, and would lose to a large one on coverage alone.
 HEAD_START = (0, 0, 0)
 UNSEEN_PURITY = 0.5  # unseen features lengthen a query, which lowers its confidence
-BALANCE = 0.8  # how far labels of different sizes are scaled towards the mean size
 
 
 class Formula(NamedTuple):
-    method: int
+    """All that a weight depends on, beside its feature's counts."""
+
+    weighting: int
     indices: Array  # of the labels that have examples, in the order of their names
     scales: Array  # multiplies each label's counts
     log_labels: float
     mixture: Array
 
 
-class Own(NamedTuple):
+class HeldOut(NamedTuple):
     """What to take out of the counts for each text, to score it as if it were not learned."""
 
     labels: Array
@@ -42,7 +43,7 @@ def untuned_mixture() -> Array:
     mixture = np.zeros(MIXTURE_SHAPE)
     mixture[1:, 1, 1] = 1.5
     mixture[HEAD_START] = 0.3
-    mixture[[features.LENGTH, features.PUNCTUATION], 1, 1] = 0.75
+    mixture[[LENGTH, PUNCTUATION], 1, 1] = 0.75
     return mixture
 
 
@@ -96,9 +97,9 @@ def weigh_row(
     )
     for offset in range(row["size"]):
         count, weight = scaled[offset], 0.0
-        if count and formula.method == ADD_ONE:
+        if count and formula.weighting == ADD_ONE:
             weight = np.log1p(count)
-        elif count and formula.method == VOTE:
+        elif count and formula.weighting == VOTE:
             weight = count / total
         elif count:
             for which, factor in enumerate(factors):

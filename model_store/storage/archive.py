@@ -16,18 +16,19 @@ from typing import Literal, TypeVar
 import msgspec
 from msgspec import Struct
 
-from bayesq.model_store.errors import ModelError
-from bayesq.model_store.examples import Example, Name
-from bayesq.model_store.recipe import Recipe
-from bayesq.model_store.records import MAX_LABELS, Count, Head, Options
 from bayesq.model_store.storage.change import Change
 from bayesq.model_store.storage.edit import Edit
-from bayesq.model_store.storage.follower import Follower, until_settled
-from bayesq.model_store.storage.pace import Pace
+from bayesq.model_store.storage.examples import Example, Name
+from bayesq.model_store.storage.log_reader import LogReader, until_settled
+from bayesq.model_store.storage.metadata import Count, ModelMetadata, Options
 from bayesq.model_store.storage.store import Store
+from bayesq.model_store.storage.write_sizer import WriteSizer
+from bayesq.model_store.text.recipe import Recipe
+from bayesq.protocol.errors import ModelError
+from bayesq.protocol.limits import MAX_LABELS
+from bayesq.protocol.scripts import FORMAT
 
 T = TypeVar("T")
-FORMAT = 1
 _MAX_LINE = 64 << 20
 
 
@@ -47,22 +48,22 @@ class Line(Example, frozen=True, kw_only=True, omit_defaults=True):
     id: Name
 
 
-def export_model(store: Store, name: str, path: Path) -> Head:
+def export_model(store: Store, name: str, path: Path) -> ModelMetadata:
     """Writes the model as it stood at one instant. `path` is replaced only when that is whole."""
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
         partial_file = Path(folder) / path.name
-        head = until_settled(partial(_write, store, name, partial_file))
+        metadata = until_settled(partial(_write, store, name, partial_file))
         with partial_file.open("rb") as written:
             os.fsync(written.fileno())
         partial_file.replace(path)
-    return head
+    return metadata
 
 
-def _write(store: Store, name: str, path: Path) -> Head:
-    follower = Follower(store, store.head(name), lambda _: None)
+def _write(store: Store, name: str, path: Path) -> ModelMetadata:
+    reader = LogReader(store, store.metadata(name), lambda _: None)
     opener = partial(gzip.open, compresslevel=3) if path.suffix == ".gz" else open
-    with follower.examples() as rows, opener(path, "wb") as file:
-        state, options = follower.head.state, follower.head.options
+    with reader.examples() as rows, opener(path, "wb") as file:
+        state, options = reader.metadata.state, reader.metadata.options
         recipe = store.recipe(state.building or state.generation)
         if state.building:  # it was tuned for the counts that are on their way out
             options = msgspec.structs.replace(options, tuning=None)
@@ -71,10 +72,10 @@ def _write(store: Store, name: str, path: Path) -> Head:
         for id, example in rows:
             line = Line(*msgspec.structs.astuple(example), id=id)
             file.write(msgspec.json.encode(line) + b"\n")
-    return follower.head
+    return reader.metadata
 
 
-def stage_model(store: Store, path: Path, advance: Callable[[int, int], None]) -> Head:
+def stage_model(store: Store, path: Path, advance: Callable[[int, int], None]) -> ModelMetadata:
     """Builds the file's model under no name, telling `advance` the examples done and due."""
     with path.open("rb") as raw:
         lines = _lines(gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw)
@@ -84,7 +85,7 @@ def stage_model(store: Store, path: Path, advance: Callable[[int, int], None]) -
         store.stage(edit.change())
         try:
             return _stage_examples(
-                store, Head("", edit.state, edit.options), header, lines, advance
+                store, ModelMetadata("", edit.state, edit.options), header, lines, advance
             )
         except BaseException:
             store.unstage(edit.state.id)
@@ -93,38 +94,41 @@ def stage_model(store: Store, path: Path, advance: Callable[[int, int], None]) -
 
 def _stage_examples(
     store: Store,
-    head: Head,
+    metadata: ModelMetadata,
     header: Header,
     lines: Iterator[tuple[int, bytes]],
     advance: Callable[[int, int], None],
-) -> Head:
-    pace, waiting = Pace(), list[Line]()
+) -> ModelMetadata:
+    sizer, waiting = WriteSizer(), list[Line]()
 
     def attempt(size: int) -> tuple[tuple[Edit, Change], int]:
-        edit = Edit(store, head)
+        edit = Edit(store, metadata)
         edit.load([line.id for line in waiting[:size]])
         for line in waiting[:size]:
             if edit.get(line.id) or not line.text:
                 raise _bad("an example has no text, or the id of another")
             edit.append(line.id, line.versions())
-        if len({*head.state.generation.sizes(), *(x.label for x in waiting[:size])}) > MAX_LABELS:
+        if (
+            len({*metadata.state.generation.sizes(), *(x.label for x in waiting[:size])})
+            > MAX_LABELS
+        ):
             raise _bad(f"it has more than {MAX_LABELS:,} labels")
         edit.state.changes = header.changes - size  # which `change` brings back to the header's
         return (edit, edit.change(new_version=False)), edit.size
 
     while True:
-        while len(waiting) < pace.examples and (numbered := next(lines, None)):
+        while len(waiting) < sizer.examples and (numbered := next(lines, None)):
             waiting.append(_decode(*numbered, Line))
         if not waiting:
             break
-        (edit, change), size = pace.fit(len(waiting), attempt)
+        (edit, change), size = sizer.fit(len(waiting), attempt)
         store.stage(change)
-        head = Head("", edit.state, edit.options)
+        metadata = ModelMetadata("", edit.state, edit.options)
         del waiting[:size]
-        advance(head.state.examples, header.examples)
-    if head.state.examples != header.examples:
-        raise _bad(f"it holds {head.state.examples:,} of its {header.examples:,} examples")
-    return head
+        advance(metadata.state.examples, header.examples)
+    if metadata.state.examples != header.examples:
+        raise _bad(f"it holds {metadata.state.examples:,} of its {header.examples:,} examples")
+    return metadata
 
 
 def _header(line: bytes) -> Header:

@@ -5,17 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesq.model_store import cells
-from bayesq.model_store.cells import Cells
-from bayesq.model_store.errors import ModelError
-from bayesq.model_store.recipe import fingerprint
-from bayesq.model_store.records import Head, Label
-from bayesq.model_store.storage.follower import Follower, until_settled
+from bayesq.model_store.bayes import cells
+from bayesq.model_store.bayes.cells import Cells
+from bayesq.model_store.bayes.labels import Label
+from bayesq.model_store.storage.log_reader import LogReader, until_settled
+from bayesq.model_store.storage.metadata import ModelMetadata
 from bayesq.model_store.storage.store import Store
+from bayesq.model_store.text.recipe import fingerprint
+from bayesq.protocol.errors import ModelError
 
 
 class Audit(NamedTuple):
-    head: Head
+    """What a scan of a model's counts found."""
+
+    metadata: ModelMetadata
     digest: str
     cells: int
 
@@ -23,9 +26,9 @@ class Audit(NamedTuple):
 def digest(store: Store, name: str) -> Audit:
     def read() -> Audit:
         pages: list[Cells] = []
-        follower = Follower(store, store.head(name), pages.append)
-        follower.scan_counts()
-        return _audit(follower.head, pages)
+        reader = LogReader(store, store.metadata(name), pages.append)
+        reader.scan_counts()
+        return _audit(reader.metadata, pages)
 
     return until_settled(read)
 
@@ -42,33 +45,33 @@ def verify(store: Store, name: str) -> bool:
 
 def _verify(store: Store, name: str) -> bool:
     # Imported here so that a digest does not wait for the compiler.
-    from bayesq.model_store.counting import count_changes
-    from bayesq.model_store.text.analyzer import analyzer_for
+    from bayesq.model_store.storage.counting import count_changes
+    from bayesq.model_store.text.presets import analyzer_for
 
     pages: list[Cells] = []
-    follower = Follower(store, store.head(name), pages.append)
-    generation = follower.head.state.generation
+    reader = LogReader(store, store.metadata(name), pages.append)
+    generation = reader.metadata.state.generation
     if generation.fingerprint != fingerprint(generation.preset):
         message = "another version of bayesq or its libraries counted this model: verify it there"
         raise ModelError("other_analyzer", message)
     analyzer = analyzer_for(store.recipe(generation))
-    follower.scan_counts()
+    reader.scan_counts()
     labels: list[Label] = []
     parts = [cells.EMPTY]
-    with follower.examples() as rows:
+    with reader.examples() as rows:
         while chunk := [example for _, example in islice(rows, 1000)]:
             parts.append(count_changes(analyzer, labels, [], chunk))
             if sum(map(len, parts)) > 2 * len(parts[0]):
                 parts = [cells.summed(np.concatenate(parts))]
     recount = cells.digest(cells.summed(np.concatenate(parts)), [label.name for label in labels])
-    totals_agree = _totals(labels) == _totals(follower.head.state.generation.labels)
-    return totals_agree and recount == _audit(follower.head, pages).digest
+    totals_agree = _totals(labels) == _totals(reader.metadata.state.generation.labels)
+    return totals_agree and recount == _audit(reader.metadata, pages).digest
 
 
-def _audit(head: Head, pages: list[Cells]) -> Audit:
+def _audit(metadata: ModelMetadata, pages: list[Cells]) -> Audit:
     counts = cells.latest(np.concatenate(pages))
-    names = [label.name for label in head.state.generation.labels]
-    return Audit(head, cells.digest(counts, names), len(counts))
+    names = [label.name for label in metadata.state.generation.labels]
+    return Audit(metadata, cells.digest(counts, names), len(counts))
 
 
 def _totals(labels: list[Label]) -> dict[str, tuple[int, int]]:

@@ -1,22 +1,17 @@
 """One atomic write to a model, in the form that `lua/write.lua` takes."""
 
-from importlib.resources import files
-
 from msgspec import Raw, Struct
 
-from bayesq.model_store.records import Generation, State
+from bayesq.model_store.storage.metadata import Generation, State
+from bayesq.protocol.keys import Keys
+from bayesq.protocol.scripts import lua
 
-
-def lua(name: str) -> str:
-    return (files("bayesq.model_store.storage") / "lua" / f"{name}.lua").read_text("utf-8")
-
-
-def lua_string(data: bytes) -> Raw:
-    """Bytes as a MessagePack string, since Redis's decoder does not know the binary type."""
-    return Raw(b"\xdb" + len(data).to_bytes(4) + data)
+WRITE_LUA = lua(__package__, "write")
 
 
 class Amounts(Struct):
+    """What to add to one generation's counts."""
+
     generation: str
     fields: Raw
     values: Raw
@@ -30,22 +25,26 @@ class Change(Struct):
     after: str = ""  # the stamp that this change follows
     position: int = 0
     deleted: bool = False
-    unlink: list[str] = []
-    head: list[str | Raw] = []  # fields and values
+    unlink: list[str] = []  # keys
+    metadata: list[str | Raw] = []  # fields and values
     recipes: dict[str, Raw] = {}
     dropped: list[str] = []
     examples: list[str | Raw] = []  # ids and values
     order: list[int | str] = []  # sequence numbers and ids
     removed: str = "[]"  # sequence numbers as JSON; null where examples changed in place
     amounts: list[Amounts] = []
-    live: dict[str, str] = {}  # "1" for a hit, "0" for a miss, by label; "" is the whole model
+    live: dict[str, str] = {}  # as `live_accuracy.new_hits` gives them
     retired_labels: list[str] = []
 
 
-def generation_keys(generation: Generation | None) -> list[str]:
-    return [f"counts:{generation.id}", f"recipe:{generation.id}"] if generation else []
+def generation_keys(keys: Keys, generation: Generation | None) -> list[str]:
+    return [keys.counts(generation.id), keys.recipe(generation.id)] if generation else []
 
 
-def model_keys(state: State) -> list[str]:
-    own = [f"model:{state.id}{part}" for part in ("", ":examples", ":order", ":log", ":live")]
-    return own + generation_keys(state.generation) + generation_keys(state.building)
+def model_keys(keys: Keys, state: State) -> list[str]:
+    own = (keys.model, keys.examples, keys.example_order, keys.change_log, keys.live_hits)
+    return [
+        *(key(state.id) for key in own),
+        *generation_keys(keys, state.generation),
+        *generation_keys(keys, state.building),
+    ]

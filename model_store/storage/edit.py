@@ -7,14 +7,15 @@ from typing import Self
 import msgspec
 from msgspec import Raw
 
-from bayesq.model_store import cells
-from bayesq.model_store.counting import count_changes
-from bayesq.model_store.examples import Example, Version
-from bayesq.model_store.recipe import Recipe, fingerprint
-from bayesq.model_store.records import Generation, Head, Options, State
-from bayesq.model_store.storage.change import Amounts, Change, generation_keys, lua_string
+from bayesq.model_store.bayes import cells
+from bayesq.model_store.storage.change import Amounts, Change, generation_keys
+from bayesq.model_store.storage.counting import count_changes
+from bayesq.model_store.storage.examples import Example, Version
+from bayesq.model_store.storage.metadata import Generation, ModelMetadata, Options, State
 from bayesq.model_store.storage.store import Store
-from bayesq.model_store.text.analyzer import analyzer_for
+from bayesq.model_store.text.presets import analyzer_for
+from bayesq.model_store.text.recipe import Recipe, fingerprint
+from bayesq.protocol.wire.packing import lua_string
 
 _LOG_ENTRY_BYTES = 200
 
@@ -24,12 +25,12 @@ def new_id() -> str:
 
 
 class Edit:
-    """Whoever commits an edit must be the model's only writer since `head` was read."""
+    """Whoever commits an edit must be the model's only writer since `metadata` was read."""
 
-    def __init__(self, store: Store, head: Head) -> None:
-        self._store, self._base = store, head
-        self.state = msgspec.json.decode(msgspec.json.encode(head.state), type=State)
-        self.options = head.options
+    def __init__(self, store: Store, metadata: ModelMetadata) -> None:
+        self._store, self._base = store, metadata
+        self.state = msgspec.json.decode(msgspec.json.encode(metadata.state), type=State)
+        self.options = metadata.options
         self.live: dict[str, str] = {}
         self.unlink: list[str] = []
         self.size = 0  # cells written, once the change is made
@@ -41,7 +42,7 @@ class Edit:
     @classmethod
     def creating(cls, store: Store, name: str, recipe: Recipe) -> Self:
         generation = _generation(recipe)
-        edit = cls(store, Head(name, State(new_id(), generation), Options()))
+        edit = cls(store, ModelMetadata(name, State(new_id(), generation), Options()))
         edit._recipes[generation.id] = recipe
         return edit
 
@@ -74,7 +75,7 @@ class Edit:
         self.set(id, Example.of(versions, self.state.sequence))
 
     def start_building(self, recipe: Recipe) -> None:
-        self.unlink += generation_keys(self.state.building)
+        self.unlink += generation_keys(self._store.keys, self.state.building)
         self.state.building = _generation(recipe)
         self._recipes[self.state.building.id] = recipe
 
@@ -86,7 +87,7 @@ class Edit:
 
     def finish_building(self) -> None:
         assert self.state.building
-        self.unlink += generation_keys(self.state.generation)
+        self.unlink += generation_keys(self._store.keys, self.state.generation)
         if self.state.building.preset != self.state.generation.preset:
             self.options = msgspec.structs.replace(self.options, tuning=None)
         self.state.generation, self.state.building = self.state.building, None
@@ -101,7 +102,7 @@ class Edit:
         amounts = [self._amounts(state.generation, removed, added)]
         logged_bytes = 18 * self.size
         if building := state.building:
-            # Also where only the sequence number changed: the backfill meets that example again.
+            # An example that only moved to the end goes too: the backfill will add it again.
             removed = [old for old, _ in edits if old and old.sequence <= building.counted]
             added = [new for _, new in edits if new and new.sequence <= building.counted]
             amounts.append(self._amounts(building, removed, added + self._backfill))
@@ -110,10 +111,10 @@ class Edit:
         state.version += new_version
         state.changes += len(recounted)
         state.position += _LOG_ENTRY_BYTES + logged_bytes
-        head: list[str | Raw] = []
+        metadata: list[str | Raw] = []
         if self.options != base.options or not state.options_stamp:
             state.options_stamp = state.stamp
-            head = ["options", _json(self.options), "options_stamp", state.stamp]
+            metadata = ["options", _json(self.options), "options_stamp", state.stamp]
         kept = [(id, example) for id, example in self._edited.items() if example]
         in_place = any(old and new and old.sequence == new.sequence for old, new in edits)
         labels = {label.name for label in state.generation.labels}
@@ -124,7 +125,7 @@ class Edit:
             after=base.state.stamp,
             position=state.position,
             unlink=self.unlink,
-            head=[*head, "state", _json(state)],
+            metadata=[*metadata, "state", _json(state)],
             recipes={id: _json(recipe) for id, recipe in self._recipes.items()},
             dropped=[id for id, example in self._edited.items() if not example],
             examples=[part for id, example in kept for part in (id, _json(example))],
@@ -144,7 +145,7 @@ class Edit:
     ) -> Amounts:
         changes = cells.EMPTY
         if removed or added:
-            # Another analyzer would subtract what was never added.
+            # Another analyzer gives other features, and would subtract what was never added.
             assert generation.fingerprint == fingerprint(generation.preset)
             recipe = self._recipes.get(generation.id) or self._store.recipe(generation)
             changes = count_changes(analyzer_for(recipe), generation.labels, removed, added)

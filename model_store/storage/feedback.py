@@ -3,16 +3,16 @@
 from collections import deque
 from typing import Literal
 
-from bayesq.model_store.errors import ModelError
-from bayesq.model_store.examples import Version
-from bayesq.model_store.records import MAX_LABELS
 from bayesq.model_store.storage.edit import Edit
+from bayesq.model_store.storage.examples import Version
 from bayesq.model_store.storage.store import Page
+from bayesq.protocol.errors import ModelError
+from bayesq.protocol.limits import MAX_LABELS, MESSAGES
 
 Outcome = Literal["added", "replaced", "unchanged", "conflicting"]
 
 
-class Ledger:
+class FeedbackRules:
     """Applies feedback to an edit, in order.
 
     With a window, `oldest` must hold two of the oldest examples for each piece of feedback.
@@ -52,9 +52,9 @@ class Ledger:
 
     def _admit(self, label: str) -> None:
         if self._locked is not None and label not in self._locked:
-            raise ModelError("label_locked", "the model's labels are locked")
+            raise ModelError("label_locked", MESSAGES["label_locked"])
         if label not in self._labels and len(self._labels) >= MAX_LABELS:
-            raise ModelError("too_many_labels", "the model has no room for another label")
+            raise ModelError("too_many_labels", MESSAGES["too_many_labels"])
         self._labels.add(label)
 
     def _drop_oldest(self) -> None:

@@ -1,52 +1,66 @@
-"""A process's copy of one model, kept equal to Redis."""
+"""A process's copy of one model."""
 
-from bayesq.model_store.bayes.classifier import Classifier
-from bayesq.model_store.records import Head
-from bayesq.model_store.storage.follower import Follower, until_settled
-from bayesq.model_store.storage.store import Moved, Store
-from bayesq.model_store.text.analyzer import analyzer_for
+from bayesq.model_store.bayes.cells import Cells
+from bayesq.model_store.bayes.methods import CLASSIFIERS
+from bayesq.model_store.storage.log_reader import LogReader, until_settled
+from bayesq.model_store.storage.metadata import ModelMetadata
+from bayesq.model_store.storage.store import StaleSnapshot, Store
+from bayesq.model_store.text.presets import analyzer_for
+
+_QUICK_LOG_BYTES = 2 << 20  # about 10 ms of work
 
 
 class Replica:
-    def __init__(self, store: Store, name: str) -> None:
-        self._store, self._name = store, name
-        until_settled(self._load)
+    """One generation of a model in memory, which follows the model's change log."""
+
+    def __init__(self, store: Store, metadata: ModelMetadata) -> None:
+        generation = metadata.state.generation
+        self.analyzer = analyzer_for(store.recipe(generation))
+        self.classifier = CLASSIFIERS[generation.preset](store.cell_count(generation))
+        self._overflow: list[Cells] = []  # read from Redis, and waiting for room in the table
+        self._configured = ""  # the stamp of the state that the classifier has
+        self._reader = LogReader(store, metadata, self._receive)
+        self._reader.scan_counts()
+        self._apply()
+
+    @classmethod
+    def load(cls, store: Store, name: str) -> "Replica":
+        return until_settled(lambda: cls(store, store.metadata(name)))
 
     @property
-    def head(self) -> Head:
-        return self._follower.head
+    def metadata(self) -> ModelMetadata:
+        return self._reader.metadata
 
     @property
     def epoch(self) -> bytes | None:
-        """Read in one step with the model, since Redis may be restored to an earlier one."""
-        return self._follower.epoch if self._whole else None
+        """The namespace's epoch when the copy was last equal to Redis."""
+        return None if self._overflow else self._reader.epoch
 
-    def sync(self) -> None:
-        before = self.head.state.stamp
+    def catch_up(self, *, quick: bool = False) -> bool:
+        """Returns whether the copy now equals Redis. If not, it must not be used.
+
+        With `quick`, it gives up on slow work, which another call can then do. Without, giving up
+        means that the log does not lead from this copy to the model: load a new one.
+        """
         try:
-            if not self._whole:  # a load was cut short
-                raise Moved
-            self._follower.advance()
-        except Moved:
-            until_settled(self._load)
-        else:
-            if self.head.state.stamp != before:
-                self._configure()
+            self._reader.advance(most_bytes=_QUICK_LOG_BYTES if quick else None)
+        except StaleSnapshot:
+            return False
+        if quick and self._overflow:
+            return False
+        self._apply()
+        return True
 
-    def _load(self) -> None:
-        self._whole = False
-        head = self._store.head(self._name)
-        generation = head.state.generation
-        self.analyzer = analyzer_for(self._store.recipe(generation))
-        size = self._store.redis.hlen(self._store.counts_key(generation))
-        self.classifier = Classifier(generation.preset, size)
-        self._follower = Follower(self._store, head, self.classifier.table.put)
-        self._follower.scan_counts()
-        self._configure()
-        self._whole = True
+    def _receive(self, cells: Cells) -> None:
+        if self._overflow or len(cells := self.classifier.table.put_while_room(cells)):
+            self._overflow.append(cells)
 
-    def _configure(self) -> None:
-        options = self.head.options
-        mixture = options.tuning.mixture if options.tuning else None
-        self.classifier.configure(self.head.state.generation.labels, mixture, options.prior)
-        self.threshold = options.effective_threshold()
+    def _apply(self) -> None:
+        for cells in self._overflow:
+            self.classifier.table.put(cells)
+        self._overflow = []
+        state, options = self.metadata.state, self.metadata.options
+        if state.stamp != self._configured:
+            mixture = options.tuning.mixture if options.tuning else None
+            self.classifier.configure(state.generation.labels, mixture, options.prior)
+            self.threshold, self._configured = options.effective_threshold(), state.stamp

@@ -4,64 +4,85 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
-from redis import Redis
 
-from bayesq.model_store.errors import ModelError, unknown_model
-from bayesq.model_store.examples import Example
-from bayesq.model_store.recipe import Recipe
-from bayesq.model_store.records import Generation, Head, Options, State
-from bayesq.model_store.storage.change import Change, lua, model_keys
+from bayesq.model_store.storage.change import WRITE_LUA, Change, model_keys
+from bayesq.model_store.storage.examples import Example
+from bayesq.model_store.storage.live_accuracy import WHOLE_MODEL, LiveAccuracy
+from bayesq.model_store.storage.metadata import Generation, ModelMetadata, Options, State
+from bayesq.model_store.text.recipe import Recipe
+from bayesq.protocol.errors import ModelError, unknown_model
+from bayesq.protocol.namespace import Namespace
+from bayesq.protocol.scripts import Script, lua
+from bayesq.protocol.wire.packing import pack
 
 Page = list[tuple[str, Example]]
 
-_READ = lua("read")
-_STAGE = f"#!lua\n{lua('write')}{lua('stage')}"
+_READ = Script(lua(__package__, "read"), flags="no-writes")
+_STAGE = Script(WRITE_LUA, lua(__package__, "stage"))
+_UNSTAGE = Script(lua(__package__, "unstage"), flags="allow-oom")
 _decode_example = msgspec.json.Decoder(Example).decode
 _decode_state = msgspec.json.Decoder(State).decode
 
 
 class Reading(NamedTuple):
-    head: Head
+    """Parts of a model, all as of one instant."""
+
+    metadata: ModelMetadata
     log: list[Any]
     page: Page
     epoch: bytes
 
 
 class Store:
-    def __init__(self, redis: Redis, namespace: str) -> None:
-        self.redis: Any = redis  # redis-py types every reply as possibly awaitable
-        self.prefix = f"{namespace}:"
+    """The models of a namespace. Threads can share it."""
+
+    def __init__(self, namespace: Namespace) -> None:
+        self.namespace, self.keys, self.redis = namespace, namespace.keys, namespace.redis
         self._recipes: dict[str, Recipe] = {}
-
-    def key(self, state: State, part: str) -> str:
-        return f"{self.prefix}model:{state.id}:{part}"
-
-    def counts_key(self, generation: Generation) -> str:
-        return f"{self.prefix}counts:{generation.id}"
 
     def epoch(self) -> bytes:
         """The stamp of the last write to any model."""
-        return bytes(self.redis.get(f"{self.prefix}epoch") or b"")
+        return bytes(self.redis.get(self.keys.epoch) or b"")
 
     def names(self) -> list[str]:
-        return sorted(name.decode() for name in self.redis.hkeys(f"{self.prefix}models"))
+        return sorted(name.decode() for name in self.redis.hkeys(self.keys.models))
 
-    def find(self, name: str) -> Head | None:
+    def model_count(self) -> int:
+        return int(self.redis.hlen(self.keys.models))
+
+    def cell_count(self, generation: Generation) -> int:
+        return int(self.redis.hlen(self.keys.counts(generation.id)))
+
+    def all_metadata(self) -> list[ModelMetadata]:
+        return [metadata for metadata in map(self.find, self.names()) if metadata]
+
+    def find(self, name: str) -> ModelMetadata | None:
         reading = self.read(name)
-        return reading.head if reading else None
+        return reading.metadata if reading else None
 
-    def head(self, name: str) -> Head:
-        if head := self.find(name):
-            return head
+    def metadata(self, name: str) -> ModelMetadata:
+        if metadata := self.find(name):
+            return metadata
         raise unknown_model(name)
 
     def read(
-        self, name: str, since: Head | None = None, after: int | None = None, limit: int = 1000
+        self,
+        name: str,
+        *,
+        since: ModelMetadata | None = None,
+        log_bytes: int | None = None,
+        after: int | None = None,
+        limit: int = 1000,
     ) -> Reading | None:
-        """The head, the log past `since`, and the examples past sequence number `after`."""
-        known = (since.state.position, since.state.options_stamp) if since else ("", "")
+        """The metadata, the log past `since`, and the examples past sequence number `after`.
+
+        The log is left out if it has more than `log_bytes` to give.
+        """
+        position = since.state.position if since else ""
+        furthest = since.state.position + log_bytes if since and log_bytes else ""
+        options_stamp = since.state.options_stamp if since else ""
         paging = ("", "") if after is None else (after, limit)
-        reply = self.redis.eval(_READ, 0, self.prefix, name, *known, *paging)
+        reply = self.namespace.run(_READ, name, position, furthest, options_stamp, *paging)
         if not reply:
             return None
         state, options, log, page, epoch = reply
@@ -69,24 +90,24 @@ class Store:
         examples = list(
             zip(map(bytes.decode, page[::2]), map(_decode_example, page[1::2]), strict=True)
         )
-        return Reading(Head(name, _decode_state(state), options), log, examples, epoch)
+        return Reading(ModelMetadata(name, _decode_state(state), options), log, examples, epoch)
 
     def recipe(self, generation: Generation) -> Recipe:
-        if generation.id not in self._recipes:
-            stored = self.redis.get(f"{self.prefix}recipe:{generation.id}")
+        if not (recipe := self._recipes.get(generation.id)):
+            stored = self.redis.get(self.keys.recipe(generation.id))
             if stored is None:
-                raise Moved
+                raise StaleSnapshot
             if len(self._recipes) >= 256:
                 self._recipes.clear()
-            self._recipes[generation.id] = msgspec.json.decode(stored, type=Recipe)
-        return self._recipes[generation.id]
+            recipe = self._recipes[generation.id] = msgspec.json.decode(stored, type=Recipe)
+        return recipe
 
     def examples(self, state: State, ids: Sequence[str]) -> dict[str, Example]:
-        found = self.redis.hmget(self.key(state, "examples"), ids) if ids else []
+        found = self.redis.hmget(self.keys.examples(state.id), ids) if ids else []
         return {id: _decode_example(value) for id, value in zip(ids, found, strict=True) if value}
 
     def oldest(self, state: State, count: int) -> Page:
-        ids = self.redis.zrange(self.key(state, "order"), 0, count - 1)
+        ids = self.redis.zrange(self.keys.example_order(state.id), 0, count - 1)
         return list(self.examples(state, [id.decode() for id in ids]).items())
 
     def walk(self, name: str) -> Iterator[tuple[str, Example]]:
@@ -98,31 +119,33 @@ class Store:
 
     def sample_ids(self, state: State, most: int) -> list[str]:
         """All ids, or a random `most` of them."""
-        return sorted(id.decode() for id in self.redis.zrandmember(self.key(state, "order"), most))
+        return sorted(
+            id.decode() for id in self.redis.zrandmember(self.keys.example_order(state.id), most)
+        )
 
-    def live_hits(self, state: State) -> dict[str, str]:
-        """Recent hits ("1") and misses ("0") by label; the key "" is the whole model."""
-        windows = self.redis.hgetall(self.key(state, "live"))
-        return {label.decode(): hits.decode() for label, hits in windows.items()}
+    def live_accuracy(self, state: State) -> tuple[LiveAccuracy, dict[str, LiveAccuracy]]:
+        """That of the whole model, and that of each label."""
+        windows = self.redis.hgetall(self.keys.live_hits(state.id)).items()
+        by_label = {label.decode(): LiveAccuracy(hits.decode()) for label, hits in windows}
+        return by_label.pop(WHOLE_MODEL, LiveAccuracy("")), by_label
 
     def stage(self, change: Change) -> None:
-        if not self.redis.eval(_STAGE, 0, self.prefix, msgspec.msgpack.encode(change)):
+        if not self.namespace.run(_STAGE, pack(change)):
             raise ModelError("import_expired", "the import stalled and was cleared: run it again")
 
-    def staged(self, id: str) -> Head | None:
-        if self.redis.zscore(f"{self.prefix}staged", id) is None:
+    def staged(self, id: str) -> ModelMetadata | None:
+        if self.redis.zscore(self.keys.staged, id) is None:
             return None
-        state, options = self.redis.hmget(f"{self.prefix}model:{id}", "state", "options")
-        return Head("", _decode_state(state), _decode_options(options))
+        state, options = self.redis.hmget(self.keys.model(id), "state", "options")
+        return ModelMetadata("", _decode_state(state), _decode_options(options)) if state else None
 
     def unstage(self, id: str) -> None:
         """Removes a staged model, unless it was given a name meanwhile."""
-        if head := self.staged(id):
-            keys = [self.prefix + key for key in model_keys(head.state)]
-            self.redis.eval(lua("unstage"), 1 + len(keys), f"{self.prefix}staged", *keys, id)
+        if staged := self.staged(id):
+            self.namespace.run(_UNSTAGE, id, *model_keys(self.keys, staged.state))
 
 
-class Moved(Exception):
+class StaleSnapshot(Exception):
     """The model was replaced, or changed by more than its log holds: start reading again."""
 
 

@@ -5,8 +5,8 @@ import string
 
 from nltk.tokenize import NLTKWordTokenizer
 
-from bayesq.model_store.recipe import Recipe
 from bayesq.model_store.text.analyzer import Span
+from bayesq.model_store.text.recipe import Recipe
 from bayesq.model_store.text.tokens import TokenAnalyzer
 
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation + "‘’“”–—…")

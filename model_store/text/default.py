@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from bayesq.model_store.recipe import Recipe
 from bayesq.model_store.text import ngrams
 from bayesq.model_store.text.analyzer import Analyzer, Span
 from bayesq.model_store.text.characters import HEAD, LETTER, SPACE, Characters, fold
 from bayesq.model_store.text.features import Occurrences
+from bayesq.model_store.text.recipe import Recipe
 from bayesq.model_store.text.words import PIECES, Phrases, as_written, merged
 
 

@@ -7,10 +7,6 @@ import numpy as np
 
 from bayesq.model_store.jit import Array, compiled, inlined
 
-# Families. A unit is a character of a script written without spaces, or an emoji.
-WORD, UNIT, GRAM, WORD_PAIR, UNIT_PAIR, UNIT_SKIP, UNIT_TRIPLE = range(1, 8)
-LEAD, EDGE, LENGTH, PUNCTUATION = range(8, 12)
-
 ONE = 1 << 16  # a count of 1.0, in fixed point
 _LOG_FREQUENCY = np.rint(1024 * (1 + np.log(np.arange(1, 1025)))).astype(np.int64)
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesq.model_store.jit import Array, compiled, inlined
 from bayesq.model_store.text import characters as kind
-from bayesq.model_store.text import features as family
+from bayesq.model_store.text import families as family
 from bayesq.model_store.text.characters import Characters
 from bayesq.model_store.text.features import Occurrences, chain, feature, join
 

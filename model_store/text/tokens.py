@@ -9,9 +9,10 @@ from itertools import accumulate, chain
 
 import numpy as np
 
-from bayesq.model_store.recipe import Recipe
 from bayesq.model_store.text.analyzer import Analyzer, Span
-from bayesq.model_store.text.features import WORD, Occurrences
+from bayesq.model_store.text.families import WORD
+from bayesq.model_store.text.features import Occurrences
+from bayesq.model_store.text.recipe import Recipe
 
 MAX_TOKENS = 15_000  # bounds what one text can cost Redis to learn
 

@@ -5,9 +5,9 @@ import warnings
 from collections.abc import Iterator
 from functools import cache
 
-from bayesq.model_store.recipe import Recipe
 from bayesq.model_store.text.analyzer import Span
 from bayesq.model_store.text.characters import normalize
+from bayesq.model_store.text.recipe import Recipe
 from bayesq.model_store.text.tokens import TokenAnalyzer
 from bayesq.model_store.text.words import HAN, LETTER
 

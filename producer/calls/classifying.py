@@ -7,12 +7,19 @@ from typing import Any
 
 import msgspec
 
-from bayesq.producer.calls.outgoing import Outgoing, checked_id, checked_name, checked_text, column
+from bayesq.producer.calls.outgoing import (
+    OutgoingRequest,
+    checked_id,
+    checked_name,
+    checked_text,
+    column,
+)
 from bayesq.producer.calls.session import Session
 from bayesq.producer.calls.steps import Batch, Call, Emit
-from bayesq.producer.errors import ConfigError, Rejected
-from bayesq.producer.wire.answers import Explanation, Result, Word, read_results
-from bayesq.producer.wire.fields import BULK, INBOX, Fields, index_field, results_stream
+from bayesq.protocol.errors import ConfigError, Rejected
+from bayesq.protocol.keys import BULK, INBOX, id_field
+from bayesq.protocol.wire.answers import Explanation, Result, Word, read_results
+from bayesq.protocol.wire.fields import Fields
 
 _FIRST_BATCH, _LARGEST_BATCH = 1024, 3072
 
@@ -99,9 +106,9 @@ def _submit(
     session: Session, model: str, awaited: list[str], reply_to: str | None, **values: Any
 ) -> Call[None]:
     reply_to = reply_to and checked_name(reply_to, "reply_to")
-    fields = [index_field(model, id) for id in awaited]
-    request = Outgoing(awaited=fields, model=model, reply_to=reply_to, **values)
-    return session.submit(request, results_stream(session.settings.prefix, reply_to))
+    fields = [id_field(model, id) for id in awaited]
+    request = OutgoingRequest(awaited=fields, model=model, reply_to=reply_to, **values)
+    return session.submit(request, session.keys.results_for(reply_to))
 
 
 def _results(answer: Fields) -> list[Result]:

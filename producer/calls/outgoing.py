@@ -8,18 +8,17 @@ from typing import Any
 
 import msgspec
 
-from bayesq.producer.connection import Command
-from bayesq.producer.errors import ConfigError
-from bayesq.producer.scripts import script, source
-from bayesq.producer.settings import Settings
-from bayesq.producer.wire.fields import Fields, as_key, is_name, retry_key
-from bayesq.producer.wire.limits import MAX_ID, MAX_NAME, MAX_TEXT, MESSAGES
+from bayesq.protocol.errors import ConfigError
+from bayesq.protocol.limits import MAX_ID, MAX_NAME, MAX_TEXT, MESSAGES
+from bayesq.protocol.scripts import Command, Script, lua
+from bayesq.protocol.settings import Settings
+from bayesq.protocol.wire.fields import Fields, as_key, is_name, retry_key
 
-_SUBMIT = script(source("producer", "submit"))
-_SUBMIT_WHEN_FULL = script(source("producer", "submit"), flags="allow-oom")
+_SUBMIT = Script(lua("bayesq.producer", "submit"))
+_SUBMIT_WHEN_FULL = Script(lua("bayesq.producer", "submit"), flags="allow-oom")
 
 
-class Outgoing:
+class OutgoingRequest:
     """One entry. Its token stays the same however often it is sent."""
 
     def __init__(self, queue: str, awaited: Sequence[str] = (), **values: Any) -> None:
@@ -33,8 +32,8 @@ class Outgoing:
         """The command that queues it, if the stream `results` has room. It is safe to repeat."""
         free = self.frees_memory
         limits = (0, 0) if free else (settings.max_backlog, settings.max_backlog_bytes)
-        return (
-            *("EVAL", _SUBMIT_WHEN_FULL if free else _SUBMIT, 0, settings.prefix),
+        return (_SUBMIT_WHEN_FULL if free else _SUBMIT).command(
+            settings.keys,
             *(self.queue, self.retry_key, results, *limits),
             msgspec.json.encode(self.awaited),
             *chain.from_iterable(self.fields.items()),

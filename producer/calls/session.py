@@ -5,19 +5,19 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from redis import RedisError
 from redis.exceptions import OutOfMemoryError
 
-from bayesq.producer import connection
-from bayesq.producer.calls.outgoing import Outgoing
+from bayesq.producer.calls.outgoing import OutgoingRequest
 from bayesq.producer.calls.steps import Abandoned, Call, Send, Sleep
-from bayesq.producer.connection import Command
-from bayesq.producer.errors import Busy, NoWorker, Timeout, Unavailable
-from bayesq.producer.scripts import script, source
-from bayesq.producer.settings import Settings
-from bayesq.producer.wire.fields import FEEDBACK, PRIVATE, Fields, pairs, results_stream
+from bayesq.protocol import connection
+from bayesq.protocol.errors import Busy, NoWorker, Timeout, Unavailable
+from bayesq.protocol.keys import FEEDBACK
+from bayesq.protocol.scripts import Command, Script, lua
+from bayesq.protocol.settings import Settings
+from bayesq.protocol.wire.fields import PRIVATE, Fields, pairs
 
 BLOCK_MS = 500
 _IN_FLIGHT = 6  # entries; enough to keep a worker busy while the caller takes results
@@ -25,16 +25,23 @@ _RETRY_SECONDS = 60  # workers remember a token for at least twice this
 _FIRST_CONTACT_SECONDS = 1
 _NO_WORKER_SECONDS = 3  # lets workers reconnect after a restart of Redis
 
-_PROBE = script(source("producer", "probe"), flags="no-writes")
+_PROBE = Script(lua("bayesq.producer", "probe"), flags="no-writes")
+
+
+class ServiceState(NamedTuple):
+    workers: int
+    suspended: int
+    paused: bytes | None  # why, if learning is
+    request: bytes  # "waiting", "answered" or "unknown"
 
 
 class Session:
-    """Holds no state of any one call, so threads and tasks can share it."""
+    """A client's way to Redis. It holds no state of any one call, so threads and tasks share it."""
 
     def __init__(self, settings: Settings, timeout: float | None) -> None:
-        self.settings = settings
+        self.settings, self.keys = settings, settings.keys
         self.timeout = float("inf") if timeout is None else timeout
-        self._greeted = False
+        self._server_checked = False
 
     def send(
         self, *commands: Command, on_retry: Callable[[], None] | None = None
@@ -43,14 +50,14 @@ class Session:
         failing_since, pause = None, 0.02
         while True:
             try:
-                if not self._greeted:
+                if not self._server_checked:
                     connection.check_server((yield Send([("HELLO", 2)]))[0])
-                    self._greeted = True
+                    self._server_checked = True
                 replies: list[Any] = yield Send(commands)
                 return replies
             except RedisError as error:
                 failing_since = failing_since or time.monotonic()
-                patience = _RETRY_SECONDS if self._greeted else _FIRST_CONTACT_SECONDS
+                patience = _RETRY_SECONDS if self._server_checked else _FIRST_CONTACT_SECONDS
                 late = time.monotonic() - failing_since > min(patience, self.timeout)
                 if late or not (
                     connection.is_passing(error) or isinstance(error, OutOfMemoryError)
@@ -61,7 +68,7 @@ class Session:
             yield Sleep(pause)
             pause = min(2 * pause, 0.5)
 
-    def submit(self, request: Outgoing, results: str = "") -> Call[None]:
+    def submit(self, request: OutgoingRequest, results: str = "") -> Call[None]:
         """Queues a request, waiting while the service holds back. `results` must have room."""
         command = request.submission(self.settings, results)
         deadline = time.monotonic() + self.timeout
@@ -69,6 +76,11 @@ class Session:
             if time.monotonic() > deadline:
                 raise Busy(f"the request was not queued: {reply[1].decode()}")
             yield Sleep(0.1)
+
+    def probe(self, request: OutgoingRequest | None) -> Call[ServiceState]:
+        about = (request.queue, request.retry_key) if request else ()
+        [reply] = yield from self.send(_PROBE.command(self.keys, *about))
+        return ServiceState(*reply)
 
     def ask(self, queue: str, **values: Any) -> Call[Fields]:
         """Sends one request and returns its answer."""
@@ -95,7 +107,7 @@ class Session:
         yield from exchange.close()
 
 
-class Vigil:
+class AnswerDeadline:
     """Decides how long to go on waiting for one answer."""
 
     def __init__(self, session: Session, timeout: float) -> None:
@@ -106,11 +118,9 @@ class Vigil:
     def remaining(self) -> float:
         return self._started + self._timeout - time.monotonic()
 
-    def check(self, request: Outgoing | None = None) -> Call[bytes]:
+    def check(self, request: OutgoingRequest | None = None) -> Call[bytes]:
         """Raises if waiting is pointless. Returns the state of the request."""
-        about = (request.queue, request.retry_key) if request else ()
-        probe: Command = ("EVAL", _PROBE, 0, self._session.settings.prefix, *about)
-        [(workers, suspended, paused, state)] = yield from self._session.send(probe)
+        workers, suspended, paused, state = yield from self._session.probe(request)
         now, late = time.monotonic(), self.remaining() <= 0
         if workers and not suspended:
             self._unserved_since = None
@@ -126,7 +136,7 @@ class Vigil:
                 else "see `bayesq status`"
             )
             raise Timeout(f"no answer within {self._timeout:g} s: {cause}")
-        return bytes(state)
+        return state
 
 
 class Exchange:
@@ -135,26 +145,26 @@ class Exchange:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._reply_to = PRIVATE + secrets.token_hex(12)
-        self._stream = results_stream(session.settings.prefix, self._reply_to)
-        self.waiting: deque[Outgoing] = deque()
+        self._stream = session.keys.reply_stream(self._reply_to)
+        self.waiting: deque[OutgoingRequest] = deque()
         self._answers: dict[bytes, Fields] = {}
         self._read: list[bytes] = []
 
     def put(self, queue: str, **values: Any) -> Call[None]:
-        request = Outgoing(queue, reply_to=self._reply_to, **values)
+        request = OutgoingRequest(queue, reply_to=self._reply_to, **values)
         yield from self._session.submit(request)
         self.waiting.append(request)
 
     def take(self) -> Call[Fields]:
         """The answer to the oldest request."""
         request, state = self.waiting[0], b"waiting"
-        vigil = Vigil(self._session, self._session.timeout)
+        deadline = AnswerDeadline(self._session, self._session.timeout)
         while request.token not in self._answers:
-            if (yield from self._receive(vigil.remaining())):
+            if (yield from self._receive(deadline.remaining())):
                 continue
             if state == b"answered":
                 raise Unavailable("the request was served, but Redis evicted or expired its answer")
-            state = yield from vigil.check(request)
+            state = yield from deadline.check(request)
             if state == b"unknown":  # a crash or a failover lost what Redis had accepted
                 for each in self.waiting:
                     yield from self._session.submit(each)

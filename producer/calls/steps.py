@@ -3,7 +3,7 @@
 from collections.abc import Generator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
-from bayesq.producer.connection import Command
+from bayesq.protocol.scripts import Command
 
 T = TypeVar("T")
 BATCH_CHARACTERS = 250_000

@@ -5,13 +5,14 @@ from typing import Any
 
 import msgspec
 
-from bayesq.producer.calls.outgoing import Outgoing, checked_id, checked_text, column
+from bayesq.producer.calls.outgoing import OutgoingRequest, checked_id, checked_text, column
 from bayesq.producer.calls.session import Session
 from bayesq.producer.calls.steps import Batch, Call
-from bayesq.producer.errors import ConfigError, Rejected
-from bayesq.producer.wire.answers import Receipt, Summary, read_receipts
-from bayesq.producer.wire.fields import FEEDBACK, Fields, as_key
-from bayesq.producer.wire.limits import MESSAGES
+from bayesq.protocol.errors import ConfigError, Rejected
+from bayesq.protocol.keys import FEEDBACK
+from bayesq.protocol.limits import MESSAGES
+from bayesq.protocol.wire.answers import Receipt, Summary, read_receipts
+from bayesq.protocol.wire.fields import Fields, as_key
 
 _BATCH = 1000
 Observer = Callable[[list[Receipt]], None]
@@ -75,7 +76,7 @@ def feedback_many(
         yield from session.ask_many(next_request, answered)
         return summary
     while values := (yield from next_request()):
-        yield from session.submit(Outgoing(**values))
+        yield from session.submit(OutgoingRequest(**values))
     return None
 
 
@@ -88,7 +89,7 @@ def operate(session: Session, model: str, op: str, args: object) -> Call[int]:
 
 def _send(session: Session, wait: bool, **values: Any) -> Call[Receipt | None]:
     if not wait:
-        yield from session.submit(Outgoing(FEEDBACK, **values))
+        yield from session.submit(OutgoingRequest(FEEDBACK, **values))
         return None
     answer = yield from session.ask(FEEDBACK, **values)
     _raise_if_rejected(answer)

@@ -4,7 +4,7 @@ import pytest
 from matplotlib import font_manager
 
 from bayesq.cli import plots
-from bayesq.model_store.evaluation import Trial, evaluate
+from bayesq.model_store.tuning.evaluation import Trial, evaluate
 from tests.harness import samples
 from tests.service.helpers import FEW, tune
 
@@ -17,7 +17,7 @@ UNSEEN = [
 
 
 def test_a_file_is_scored_and_nothing_is_learned_or_retained(bayesq, service, taught, table):
-    before = service.link.store.head(taught.model)
+    before = service.store.metadata(taught.model)
     report = bayesq.json("evaluate", table([*UNSEEN, {"text": "no label"}]))
     assert (report["accuracy"], report["unsure_rate"]) == (0.5, 0.25)
     assert (report["overlap"], report["skipped"]) == (0, 1)
@@ -27,7 +27,7 @@ def test_a_file_is_scored_and_nothing_is_learned_or_retained(bayesq, service, ta
         {"tp": 1, "fp": 1, "fn": 0, "tn": 2}
         | {"precision": 0.5, "recall": 1, "f1": 2 / 3, "accuracy": 0.75}
     )
-    assert service.link.store.head(taught.model) == before
+    assert service.store.metadata(taught.model) == before
     assert service.keys_holding("my parcel and package", service.prefix + "record*") == []
 
 

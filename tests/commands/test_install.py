@@ -7,7 +7,7 @@ import zipfile
 
 from tests.harness import ROOT
 
-FOLDERS = ("cli", "model_store", "producer", "worker")
+FOLDERS = ("admin", "cli", "files", "model_store", "producer", "protocol", "web", "worker")
 
 
 def test_the_wheel_holds_every_source_file_under_one_namespace(tmp_path):

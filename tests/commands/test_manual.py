@@ -12,7 +12,7 @@ import click
 import pytest
 
 from bayesq.cli.main import bayesq as root
-from bayesq.producer.settings import Settings
+from bayesq.protocol.settings import Settings
 from tests.harness import ROOT, Server, Service, clean_environment, eventually, free_port, run_cli
 
 

@@ -29,7 +29,7 @@ def test_a_target_precision_picks_the_threshold_and_reports_the_share_answered(b
 def test_a_target_precision_that_nothing_reaches_is_refused(bayesq, service, client):
     client.feedback_many({"id": n, "text": "refund", "label": n % 2} for n in range(6))
     assert "the best is" in bayesq.failure("model", "set", "--target-precision", 0.9)
-    assert service.link.store.head(client.model).options.target_precision is None
+    assert service.store.metadata(client.model).options.target_precision is None
 
 
 def test_a_target_precision_may_be_set_before_training(bayesq):
@@ -68,9 +68,9 @@ def test_a_window_that_drops_examples_asks_first(bayesq, service, taught):
 
 def test_delete_asks_first(bayesq, service, taught):
     assert "nothing was changed" in bayesq.failure("model", "delete", input="n\n")
-    assert taught.model in service.link.store.names()
+    assert taught.model in service.store.names()
     assert bayesq.json("model", "delete", "--yes")["examples"] == 9
-    assert taught.model not in service.link.store.names()
+    assert taught.model not in service.store.names()
 
 
 def test_an_import_asks_before_it_replaces_a_model(bayesq, service, taught, tmp_path):
@@ -83,8 +83,10 @@ def test_an_import_asks_before_it_replaces_a_model(bayesq, service, taught, tmp_
 
 
 def test_verify_fails_on_damage_until_it_repairs(bayesq, service, taught):
-    store = service.link.store
-    service.redis.hset(store.counts_key(store.head(taught.model).state.generation), "junk", 1)
+    store = service.store
+    service.redis.hset(
+        store.keys.counts(store.metadata(taught.model).state.generation.id), "junk", 1
+    )
     assert "--repair" in bayesq.failure("model", "verify")
     assert bayesq.json("model", "verify", "--repair") == {"ok": True, "repaired": True}
 

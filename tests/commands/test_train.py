@@ -19,7 +19,7 @@ def outcomes(report):
 
 def test_train_ends_with_a_tuned_model_and_says_how_good_it_is(bayesq, service, model):
     done = bayesq("train", SAMPLES)
-    tuning = service.link.store.head(model).options.tuning
+    tuning = service.store.metadata(model).options.tuning
     assert tuning.examples == 88
     assert "88 rows: 88 added" in done.stdout
     assert f"Leave-one-out accuracy {tuning.accuracy:.1%}" in done.stdout
@@ -38,9 +38,9 @@ def test_training_twice_changes_nothing(bayesq, service, model, table):
         (12, "unchanged"),
         (13, "skipped"),
     }
-    before = service.link.store.head(model)
+    before = service.store.metadata(model)
     assert outcomes(bayesq.json("train", path)) == {"unchanged": 10, "conflicting": 1, "skipped": 1}
-    assert service.link.store.head(model) == before
+    assert service.store.metadata(model) == before
 
 
 @pytest.mark.parametrize("ids", [[], ["--id-column", "id"]])
@@ -63,7 +63,7 @@ def test_a_dry_run_shows_what_would_be_learned_and_learns_nothing(bayesq, servic
     assert (report["learned"], report["would_learn"]) == (0, 9)
     assert report["labels"] == {"billing": 3, "delivery": 3, "bug": 3}
     assert "where is my parcel" in bayesq("train", table(FEW), "--dry-run").stdout
-    assert model not in service.link.store.names()
+    assert model not in service.store.names()
 
 
 def test_an_interrupted_run_is_finished_by_running_it_again(idle, table):
@@ -99,7 +99,7 @@ def test_rows_that_workers_refuse_are_skipped_with_their_line(bayesq, taught, ta
 def test_an_ambiguous_file_is_refused_before_anything_is_learned(bayesq, service, model, table):
     path = table([{"a": each["text"], "b": each["label"], "c": each["label"]} for each in FEW])
     assert "-column" in bayesq.failure("train", path)
-    assert model not in service.link.store.names()
+    assert model not in service.store.names()
 
 
 def test_train_warns_of_a_label_column_of_texts_and_of_a_small_window(

@@ -1,7 +1,7 @@
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from bayesq.cli.web import serving
+from bayesq.web import serving
 from tests.harness import Server, Service, samples
 from tests.web.support import STRANGE, fetch, serve_process
 
@@ -33,7 +33,7 @@ def total(values, name, **labels):
 
 @pytest.fixture(scope="module")
 def url(shared):
-    with serving(shared.link, "127.0.0.1", 0) as url:
+    with serving(shared.namespace, "127.0.0.1", 0) as url:
         yield url
 
 
@@ -66,7 +66,7 @@ def test_a_backlog_and_its_age_show_while_no_worker_runs(idle):
     seconds, _ = idle.redis.time()
     idle.redis.xadd(f"{idle.prefix}inbox", {"text": "a"}, id=f"{1000 * (seconds - 90)}-0")
     idle.redis.xadd(f"{idle.prefix}inbox", {"text": "b"})
-    with serving(idle.link, "127.0.0.1", 0) as url:
+    with serving(idle.namespace, "127.0.0.1", 0) as url:
         now = scrape(url)
     backlog = {labels[0]: value for labels, value in series(now, "backlog").items()}
     assert backlog == {("queue", "inbox"): 2} | {

@@ -3,7 +3,7 @@ import io
 import pytest
 import xlsxwriter
 
-from bayesq.producer.files import ReadOptions, open_source
+from bayesq.files import ReadOptions, open_source
 
 
 @pytest.fixture

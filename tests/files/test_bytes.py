@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from bayesq.producer.files import FileError, ReadOptions, limits, open_source, survey
+from bayesq.files import FileError, ReadOptions, limits, open_source, survey
 
 CHINESE, WESTERN = "我的银行卡还没有寄到", "It’s £20 at the café"
 
@@ -106,7 +106,7 @@ def test_a_file_that_changes_between_passes_is_refused(save):
 
 def test_importing_the_package_loads_no_heavy_library():
     check = (
-        "import sys, bayesq.producer.files;"
+        "import sys, bayesq.files;"
         "print(*{'numpy', 'python_calamine', 'xlsxwriter'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", check], text=True) == "\n"

@@ -1,6 +1,6 @@
 import pytest
 
-from bayesq.producer.files import FileError
+from bayesq.files import FileError
 
 
 def test_each_folder_is_a_label_and_each_file_has_its_own_encoding(read, save, tmp_path):

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from bayesq.producer.files import FileError, limits
+from bayesq.files import FileError, limits
 
 RECORDS = [
     {"Text": "late card", "label": 3.0, "items": [{"a": 1}]},

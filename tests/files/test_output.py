@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from python_calamine import CalamineWorkbook
 
-from bayesq.producer.files import FileError, ReadOptions, open_output, open_source
+from bayesq.files import FileError, ReadOptions, open_output, open_source
 
 SUFFIXES = [".csv", ".tsv", ".xlsx", ".jsonl", ".json"]
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bayesq.producer.files import FileError, decoding
+from bayesq.files import FileError, decoding
 
 quick = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 

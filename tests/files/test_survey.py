@@ -1,6 +1,6 @@
 import pytest
 
-from bayesq.producer.files import FileError, ReadOptions, open_source, survey
+from bayesq.files import FileError, ReadOptions, open_source, survey
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 import pytest
 
-from bayesq.producer.files import FileError, ReadOptions, open_source
+from bayesq.files import FileError, ReadOptions, open_source
 
 CLEAN = 'text,label\n"My card is late, again",card\n"It crashes\non login",bug\n发票开错了,账单\n'
 ROWS = [("My card is late, again", "card"), ("It crashes\non login", "bug"), ("发票开错了", "账单")]

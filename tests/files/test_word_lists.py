@@ -2,8 +2,8 @@
 
 import pytest
 
-from bayesq.producer.files import FileError
-from bayesq.producer.files.word_lists import read_dictionary, read_stop_words
+from bayesq.files import FileError
+from bayesq.files.word_lists import read_dictionary, read_stop_words
 
 
 def saved(tmp_path, text, encoding="utf-8"):

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from bayesq.producer.files import FileError, limits
+from bayesq.files import FileError, limits
 
 TICKETS = [["text", "label"], ["late card", "card"]]
 

@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 from bayesq.model_store.storage import archive
-from bayesq.producer.scripts import FORMAT
+from bayesq.protocol.scripts import FORMAT
 from tests.harness import Server, Service
 from tests.service.helpers import FEW, rq_queue, stored, tune, wait_until_built
 
@@ -86,14 +86,14 @@ def main():
     ):
         service.start_worker()
         client = teach(service)
-        archive.export_model(service.link.store, MODEL, FOLDER / f"export-{archive.FORMAT}.jsonl")
+        archive.export_model(service.store, MODEL, FOLDER / f"export-{archive.FORMAT}.jsonl")
         expected = {
             "examples": stored(service, MODEL),
             "answers": [
                 (r.status, r.label, r.reply) for r in client.classify_many(PROBES, dry=True)
             ],
             "digest": service.digest(MODEL),
-            "fingerprint": service.link.store.head(MODEL).state.generation.fingerprint,
+            "fingerprint": service.store.metadata(MODEL).state.generation.fingerprint,
         }
         leave_work(service, client)
         keys = [json.dumps(key, default=as_text, ensure_ascii=False) for key in dump(service.redis)]

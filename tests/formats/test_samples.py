@@ -5,16 +5,16 @@ import json
 
 import pytest
 
-from bayesq.model_store.recipe import fingerprint
 from bayesq.model_store.storage import archive, audit
+from bayesq.model_store.text.recipe import fingerprint
 from bayesq.producer import Rejected
-from bayesq.producer.scripts import FORMAT
+from bayesq.protocol.scripts import FORMAT
 from tests.formats.make_samples import FOLDER, MODEL, PROBES
 from tests.harness import Server, Service, eventually
 from tests.service.helpers import FEW, digest_of, stored
 
 # However old the samples are by now, nothing in them is due to be dropped.
-NO_EXPIRY = "from bayesq.model_store import examples; examples.HISTORY_AGE = 2**53"
+NO_EXPIRY = "from bayesq.model_store.storage import examples; examples.HISTORY_AGE = 2**53"
 
 
 @pytest.fixture
@@ -56,16 +56,16 @@ def expected_of(path):
 
 
 def assert_same_model(service, expected):
-    store = service.link.store
-    head = store.head(MODEL)
+    store = service.store
+    metadata = store.metadata(MODEL)
     assert stored(service, MODEL) == {id: tuple(each) for id, each in expected["examples"].items()}
-    versions = store.examples(head.state, ["corrected"])["corrected"].versions()
+    versions = store.examples(metadata.state, ["corrected"])["corrected"].versions()
     assert [(each.label, each.text, each.source) for each in versions] == [
         ("bug", "charged twice", "clumsy"),
         ("delivery", "charged twice", "clumsy"),
         ("billing", "I was charged twice", "careful"),
     ]
-    recipe, options = store.recipe(head.state.generation), head.options
+    recipe, options = store.recipe(metadata.state.generation), metadata.options
     assert (recipe.stop_words, recipe.dictionary) == (("please",), (("闪退", 9),))
     assert (options.threshold, options.window, options.tuning.examples) == (0.6, 1000, 10)
     assert options.locked_labels == ["billing", "bug", "delivery"]
@@ -107,7 +107,7 @@ def test_the_same_analyzer_still_gives_the_same_counts(idle, path):
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("dump-*.json")), ids=lambda path: path.name)
 @pytest.mark.parametrize("counted_by", ["the analyzer that it names", "an analyzer that is gone"])
 def test_a_saved_server_carries_on_where_it_stopped(fresh, path, counted_by):
-    expected, client, store = expected_of(path), fresh.client(MODEL), fresh.link.store
+    expected, client, store = expected_of(path), fresh.client(MODEL), fresh.store
     dump = path.read_text("utf-8")
     assert expected["fingerprint"] in dump
     restore(
@@ -115,7 +115,7 @@ def test_a_saved_server_carries_on_where_it_stopped(fresh, path, counted_by):
     )
     assert_same_model(fresh, expected)
     assert fresh.digest(MODEL) == expected["digest"]
-    assert store.live_hits(store.head(MODEL).state)[""]
+    assert store.live_accuracy(store.metadata(MODEL).state)[0].sample_size
     assert fresh.json("rejected")["id"] == "rejected"
     assert client.result("retained").label == "delivery"
 

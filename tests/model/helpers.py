@@ -4,12 +4,12 @@ import numpy as np
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 
-from bayesq.model_store import cells
-from bayesq.model_store.bayes.classifier import Classifier
-from bayesq.model_store.counting import count_changes
-from bayesq.model_store.examples import Version
-from bayesq.model_store.recipe import Recipe
-from bayesq.model_store.text.analyzer import analyzer_for
+from bayesq.model_store.bayes import cells
+from bayesq.model_store.bayes.methods import CLASSIFIERS
+from bayesq.model_store.storage.counting import count_changes
+from bayesq.model_store.storage.examples import Version
+from bayesq.model_store.text.presets import analyzer_for
+from bayesq.model_store.text.recipe import Recipe
 
 quick = settings(
     derandomize=True,
@@ -35,7 +35,7 @@ def versions(examples):
 class Model:
     def __init__(self, examples=(), *, prior="documents", **recipe):
         self.analyzer = analyzer_for(Recipe(**recipe))
-        self.classifier = Classifier(Recipe(**recipe).preset)
+        self.classifier = CLASSIFIERS[Recipe(**recipe).preset]()
         self.labels, self.counts, self._prior = [], cells.EMPTY, prior
         self.change(added=examples)
 

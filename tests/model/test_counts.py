@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bayesq.model_store import cells
-from bayesq.model_store.recipe import PRESETS
+from bayesq.model_store.bayes import cells
+from bayesq.model_store.text.recipe import PRESETS
 from tests.harness import samples
 from tests.model.helpers import Model, quick
 

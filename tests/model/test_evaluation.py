@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from bayesq.model_store.evaluation import Trial, evaluate
+from bayesq.model_store.tuning.evaluation import Trial, evaluate
 from tests.model.helpers import quick
 
 trials = st.lists(

@@ -8,9 +8,10 @@ import pytest
 from hypothesis import given
 
 from bayesq.model_store.bayes.explain import explain
-from bayesq.model_store.recipe import PRESETS, Recipe
-from bayesq.model_store.text.analyzer import analyzer_for
-from bayesq.model_store.text.features import LENGTH, tally
+from bayesq.model_store.text.families import LENGTH
+from bayesq.model_store.text.features import tally
+from bayesq.model_store.text.presets import analyzer_for
+from bayesq.model_store.text.recipe import PRESETS, Recipe
 from tests.harness import samples
 from tests.model.helpers import Model, quick, texts
 from tests.service.helpers import FEW, new_model

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bayesq.model_store.recipe import PRESETS, Recipe
-from bayesq.model_store.text.analyzer import analyzer_for
 from bayesq.model_store.text.features import ONE
+from bayesq.model_store.text.presets import analyzer_for
+from bayesq.model_store.text.recipe import PRESETS, Recipe
 from tests.model.helpers import quick, texts
 
 RECIPES = [

@@ -5,9 +5,9 @@ import pytest
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.naive_bayes import MultinomialNB
 
-from bayesq.model_store.evaluation import Trial, evaluate
-from bayesq.model_store.recipe import Recipe
-from bayesq.model_store.text.analyzer import analyzer_for
+from bayesq.model_store.text.presets import analyzer_for
+from bayesq.model_store.text.recipe import Recipe
+from bayesq.model_store.tuning.evaluation import Trial, evaluate
 from tests.harness import samples
 from tests.service.helpers import new_model, tune
 

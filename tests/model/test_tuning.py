@@ -5,21 +5,13 @@ import random
 import numpy as np
 import pytest
 
-from bayesq.model_store.bayes import tuning
-from bayesq.model_store.evaluation import Trial, evaluate
-from bayesq.model_store.records import Cutoff, Options, Tuning
+from bayesq.model_store.storage.metadata import Cutoff, Options, Tuning
+from bayesq.model_store.tuning import fitting
+from bayesq.model_store.tuning.evaluation import Trial, evaluate
 from tests.conftest import needs_data
 from tests.harness import data_set, eventually, samples
 from tests.model.helpers import Model
 from tests.service.helpers import new_model, tune
-
-
-def finish(steps):
-    while True:
-        try:
-            next(steps)
-        except StopIteration as end:
-            return end.value
 
 
 def noisy(count, seed):
@@ -59,7 +51,7 @@ def test_the_confidence_scale_that_made_the_data_is_found_again(scale):
     scores = chance.normal(size=(5000, 5)).astype(np.float32)
     drawn = (scale * scores + chance.gumbel(size=scores.shape)).argmax(1)
     right_first = np.array([np.roll(row, -at) for row, at in zip(scores, drawn, strict=True)])
-    assert finish(tuning.fit_scale([right_first])) == pytest.approx(scale, rel=0.07)
+    assert fitting.fit_scale([right_first]) == pytest.approx(scale, rel=0.07)
 
 
 def test_a_target_precision_takes_the_lowest_threshold_that_meets_it():
@@ -74,10 +66,10 @@ def test_a_target_precision_takes_the_lowest_threshold_that_meets_it():
 
 def test_a_growing_model_tunes_itself_and_its_counts_stay_as_they_are(idle):
     idle.start_worker()
-    client, head = new_model(idle, noisy(60, seed=1)), idle.link.store.head
+    client, metadata = new_model(idle, noisy(60, seed=1)), idle.store.metadata
 
     def tuned_on():
-        return (tuned := head(client.model).options.tuning) and tuned.examples
+        return (tuned := metadata(client.model).options.tuning) and tuned.examples
 
     eventually(lambda: tuned_on() == 60, 120)
     client.feedback_many(noisy(60, seed=2))

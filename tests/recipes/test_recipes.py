@@ -74,7 +74,7 @@ def test_the_results_consumer_misses_nothing_across_a_kill(service, support, tmp
 
 
 def test_an_rq_applications_own_worker_routes_and_corrects(service, support, tmp_path):
-    queue = Queue(f"{service.namespace}-tickets", connection=service.redis)
+    queue = Queue(f"{service.name}-tickets", connection=service.redis)
     jobs = [
         queue.enqueue("rq_application.route", "r-1", "我的快递到哪里了"),
         queue.enqueue("rq_application.route", "r-2", STRANGE),

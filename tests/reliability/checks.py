@@ -6,14 +6,15 @@ from pathlib import Path
 from subprocess import run
 
 from bayesq.model_store.storage.change import model_keys
-from bayesq.producer.wire.answers import read_results
-from bayesq.producer.wire.fields import QUEUES
-from bayesq.worker.monitoring.counters import read_counters
+from bayesq.protocol.counters import read_counters
+from bayesq.protocol.keys import QUEUES
+from bayesq.protocol.wire.answers import read_results
 from tests.harness import ROOT
 
 _SINGLE_KEYS = (
     *QUEUES,
     *("results", "rejected", "dead", "bell", "format", "epoch", "paused", "stalled", "learner"),
+    "tunings",
     *("models", "staged", "metrics", "workers", "workers:facts", "ids", "awaited", "unsure"),
     *("sizes", "records:inbox", "records:bulk", "replies", "replies:grown", "replies:sizes"),
     *(f"tokens:{queue}{part}" for queue in QUEUES for part in ("", ":order")),
@@ -28,7 +29,7 @@ def answers(service, stream="results"):
 
 def counted(service, name, model="default"):
     """A counter of one model, by its remaining labels."""
-    series = read_counters(service.link)[name].items()
+    series = read_counters(service.namespace)[name].items()
     return Counter({"/".join(parts[1:]): count for parts, count in series if parts[0] == model})
 
 
@@ -45,7 +46,7 @@ def holders(service):
 
 def leaks(service):
     """On a drained server with one namespace: whatever has neither an owner nor an expiry."""
-    redis, prefix, store = service.redis, service.prefix, service.link.store
+    redis, prefix, store = service.redis, service.prefix, service.store
     lasting = {key.decode() for key in redis.scan_iter(count=5000) if redis.ttl(key) == -1}
     records = {
         item.split()[0].decode()
@@ -53,9 +54,9 @@ def leaks(service):
         for item in redis.lrange(f"{prefix}records:{queue}", 0, -1)
     }
     own = [*_SINGLE_KEYS, *(f"record:{name}" for name in records)]
-    own += [key for name in store.names() for key in model_keys(store.head(name).state)]
     owned = {prefix + key for key in own} | {"rq:queues", "rq:workers"}
-    owned |= {f"rq:{index}:{service.namespace}" for index in _RQ_INDEXES}
+    owned |= {key for each in store.all_metadata() for key in model_keys(store.keys, each.state)}
+    owned |= {f"rq:{index}:{service.name}" for index in _RQ_INDEXES}
     owned |= {stream.decode() for stream in redis.zrange(f"{prefix}replies", 0, -1)}
     found = [key for key in sorted(lasting - owned) if redis.ttl(key) == -1]
     for id, place in redis.hscan_iter(f"{prefix}ids", count=5000):

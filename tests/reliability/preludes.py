@@ -33,35 +33,46 @@ def raises_on(marker):
 
 
 def freezes_once_on(marker):
-    freeze = "wrap.done = True; os.kill(os.getpid(), signal.SIGSTOP)"
+    freeze = "wrap.done = True; signal.raise_signal(signal.SIGSTOP)"
     return on_text(marker, f"hasattr(wrap, 'done') or exec({freeze!r})")
 
 
 def freezes_around_one_sync(trigger):
     """Once the file `trigger` exists, stops before and after its next look at a model's log."""
-    freeze = "os.kill(os.getpid(), signal.SIGSTOP)"
+    freeze = "signal.raise_signal(signal.SIGSTOP)"
     before = f"if due := os.path.exists({str(trigger)!r}): os.remove({str(trigger)!r}); {freeze}"
-    return _around("model_store.storage.replica", "Replica", "sync", before, f"if due: {freeze}")
+    return _around(
+        "model_store.storage.replica", "Replica", "catch_up", before, f"if due: {freeze}"
+    )
 
 
 def delayed(seed, timeout):
-    """Dawdles before scripts. Now and then it falls silent, heartbeat too, past its timeout."""
+    """Dawdles before commits. Now and then it falls silent, heartbeat too, past its timeout.
+
+    It sits where every command passes, pipelined or not, and logs each silence.
+    """
     return dedent(f"""
-        import random, threading, time
-        from bayesq.worker.link import Link
-        chance, turnstile, call = random.Random({seed}), threading.Lock(), Link.call
-        def delayed_call(self, source, *args):
+        import random, sys, threading, time
+        from redis.connection import Connection
+        chance, turnstile = random.Random({seed}), threading.Lock()
+        send = Connection.send_packed_command
+        def delayed_send(self, command, **options):
+            data = b"".join(command)
             with turnstile:
-                if b"write_model" in source:
-                    time.sleep({2 * timeout} if chance.random() < 0.1 else 0.005 * chance.random())
-            return call(self, source, *args)
-        Link.call = delayed_call
+                for commit in "write_model", "lost_entries":
+                    if commit.encode() in data and chance.random() < 0.1:
+                        print("silent before", commit, file=sys.stderr, flush=True)
+                        time.sleep({2 * timeout})
+                    elif commit.encode() in data:
+                        time.sleep(0.005 * chance.random())
+            return send(self, command, **options)
+        Connection.send_packed_command = delayed_send
     """)
 
 
 # Another fingerprint, and other features to go with it.
 OTHER_ANALYZER = dedent("""
-    from bayesq.model_store import recipe
+    from bayesq.model_store.text import recipe
     recipe._REVISIONS["default"] += 1000
 """) + _around(
     "model_store.text.analyzer", "Analyzer", "bags", "args = [[t + ' v2' for t in args[0]]]"
@@ -69,18 +80,18 @@ OTHER_ANALYZER = dedent("""
 
 _GUARDS = {
     "answer": ("local function lost_entries()", "local function lost_entries() do return {} end"),
-    "learn": ("redis.call('HGET', learner, 'turn') ~= write.turn", "false"),
+    "learn": ("redis.call('HGET', Key.learner, 'token') ~= token", "false"),
 }
 
 
 def without_guards(*names):
     """Takes the ownership check out of the named commit scripts."""
     return dedent(f"""
-        from bayesq.producer import scripts
-        guards, read = { ({name: _GUARDS[name] for name in names})!r}, scripts.source
-        def unguarded(package, name):
-            source = read(package, name)
+        from bayesq.protocol import scripts
+        guards, read = {{name: {_GUARDS!r}[name] for name in {names!r}}}, scripts.lua
+        def unguarded(package, name, **constants):
+            source = read(package, name, **constants)
             assert name not in guards or guards[name][0] in source, "the guard has moved"
             return source.replace(*guards[name]) if name in guards else source
-        scripts.source = unguarded
+        scripts.lua = unguarded
     """)

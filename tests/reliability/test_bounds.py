@@ -6,11 +6,18 @@ import weakref
 
 import pytest
 
-from bayesq.model_store.records import MAX_LABELS, MAX_MODELS
 from bayesq.producer import Busy, ConfigError, NoWorker, Rejected, Timeout
-from bayesq.producer.wire.feedback import parse_feedback
-from bayesq.producer.wire.limits import MAX_BATCH, MAX_ENTRY, MAX_ID, MAX_NAME, MAX_TEXT
-from bayesq.producer.wire.requests import parse_request
+from bayesq.protocol.limits import (
+    MAX_BATCH,
+    MAX_ENTRY,
+    MAX_ID,
+    MAX_LABELS,
+    MAX_MODELS,
+    MAX_NAME,
+    MAX_TEXT,
+)
+from bayesq.protocol.wire.feedback import parse_feedback
+from bayesq.protocol.wire.requests import parse_request
 from tests.harness import eventually, samples
 from tests.reliability.checks import answers, leaks
 from tests.reliability.workload import Workload

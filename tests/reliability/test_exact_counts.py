@@ -27,8 +27,8 @@ def pair(server, tmp_path_factory):
 
 
 def counts(service, model):
-    store = service.link.store
-    return service.redis.hgetall(store.counts_key(store.head(model).state.generation))
+    store = service.store
+    return service.redis.hgetall(store.keys.counts(store.metadata(model).state.generation.id))
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -50,7 +50,7 @@ def test_any_sequence_of_feedback_equals_learning_the_survivors_once(pair, share
         client.forget(id, wait=False)
     pair.drain()
     assert counts(pair, model) == {}
-    assert pair.link.store.head(model).state.generation.sizes() == {}
+    assert pair.store.metadata(model).state.generation.sizes() == {}
 
 
 def test_every_worker_reflects_feedback_once_it_is_acknowledged(pair, model):
@@ -65,21 +65,21 @@ def test_workers_of_two_versions_leave_each_others_counts_alone(idle, new_servic
     old, work, client = idle.start_worker(), Workload(1, ids=60), idle.client()
     work.teach(client, 100)
     idle.drain()
-    generation = idle.link.store.head("default").state.generation
+    generation = idle.store.metadata("default").state.generation
     idle.start_worker(preludes.OTHER_ANALYZER)
     for _ in range(4):
         work.teach(client, 25)
         assert client.classify("my invoice is wrong").status != "error"
     idle.drain()
-    assert idle.link.store.head("default").state.generation.id == generation.id
-    assert audit.verify(idle.link.store, "default")
+    assert idle.store.metadata("default").state.generation.id == generation.id
+    assert audit.verify(idle.store, "default")
 
     old.terminate()
     old.wait()
     work.teach(client, 100)
     idle.drain()
-    eventually(lambda: not idle.link.store.head("default").state.building)
-    assert idle.link.store.head("default").state.generation.fingerprint != generation.fingerprint
+    eventually(lambda: not idle.store.metadata("default").state.building)
+    assert idle.store.metadata("default").state.generation.fingerprint != generation.fingerprint
     clean = new_service()
     clean.start_worker(preludes.OTHER_ANALYZER)
     work.learn_survivors(clean.client())
@@ -94,7 +94,7 @@ def test_a_model_is_recounted_without_feedback_once_its_version_has_gone(idle):
     idle.stop_workers()
     idle.start_worker(preludes.OTHER_ANALYZER)
     eventually(lambda: idle.digest() != before)
-    assert idle.link.store.head("default").state.examples == len(samples())
+    assert idle.store.metadata("default").state.examples == len(samples())
 
 
 def test_a_short_chaos_run_finds_nothing_wrong(tmp_path):

@@ -7,9 +7,9 @@ from collections import Counter
 
 import pytest
 
-from bayesq.model_store.errors import ModelError
 from bayesq.model_store.storage import archive, audit
-from bayesq.producer.wire.answers import read_receipts, read_results
+from bayesq.protocol.errors import ModelError
+from bayesq.protocol.wire.answers import read_receipts, read_results
 from bayesq.worker.learning.operations import OPERATIONS
 from tests.harness import eventually, samples
 
@@ -112,7 +112,7 @@ def test_any_request_gets_one_readable_answer_and_changes_no_count(fuzzed, queue
 
 @pytest.mark.parametrize("kind", ["examples", "operations"])
 def test_any_feedback_is_applied_or_rejected_without_a_change(fuzzed, kind):
-    chance, store, outcomes = random.Random(kind), fuzzed.link.store, Counter()
+    chance, store, outcomes = random.Random(kind), fuzzed.store, Counter()
     stream = f"{fuzzed.prefix}results:me"
 
     for at in range(500):
@@ -134,7 +134,7 @@ def test_any_feedback_is_applied_or_rejected_without_a_change(fuzzed, kind):
             fuzzed.drain()  # a rebuild may follow
             assert fuzzed.client().classify("my invoice 视频").status != "error", fields
     assert 100 < outcomes[b"rejected"] < 450
-    eventually(lambda: not store.head("default").state.building)
+    eventually(lambda: not store.metadata("default").state.building)
     assert audit.verify(store, "default")
 
 
@@ -145,13 +145,13 @@ def test_feedback_with_any_model_or_reply_to_stops_no_worker(fuzzed):
         sound = {name: encoded(value) for name, value in chance.choice(FEEDBACK).items()}
         fuzzed.redis.xadd(f"{fuzzed.prefix}feedback", sound | envelope)
     fuzzed.drain()
-    assert all(audit.verify(fuzzed.link.store, name) for name in fuzzed.link.store.names())
+    assert all(audit.verify(fuzzed.store, name) for name in fuzzed.store.names())
     listed = fuzzed.cli("rejected").stdout.count("\n")
     assert listed == fuzzed.redis.xlen(f"{fuzzed.prefix}rejected") > 100
 
 
 def test_any_import_file_is_refused_whole_or_gives_a_sound_model(fuzzed, tmp_path):
-    chance, store, path = random.Random(1), fuzzed.link.store, tmp_path / "model.jsonl"
+    chance, store, path = random.Random(1), fuzzed.store, tmp_path / "model.jsonl"
     client, outcomes = fuzzed.client(), Counter()
     client.feedback("relabelled", id="e1", source="me")
     client.operate("set", options=OPTIONS | {"tuning": TUNING}, replies={"billing": "reply"})

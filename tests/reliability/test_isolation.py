@@ -19,7 +19,7 @@ def test_no_model_or_reply_to_reaches_a_key_outside_the_prefix(new_server, new_s
             service.drain()
         kinds = [(each["kind"], each["model"]) for each in service.entries(f"results:{name}")]
         assert kinds == [("feedback", name), ("result", name)]
-    assert service.link.store.names() == sorted(NAMES)
+    assert service.store.names() == sorted(NAMES)
     keys = [key.decode() for key in service.redis.scan_iter()]
     assert [key for key in keys if not key.startswith((service.prefix, "rq:"))] == []
 
@@ -34,7 +34,7 @@ def test_a_key_of_another_type_under_a_reply_to_loses_no_answer(idle):
 
 
 def test_two_namespaces_never_see_each_others_texts_or_models(idle, new_service):
-    other = new_service(namespace=f"{idle.namespace}.more")
+    other = new_service(namespace=f"{idle.name}.more")
     idle.start_worker()
     idle.client().feedback_many(samples())
     other.client().submit("my quokka invoice", "same")

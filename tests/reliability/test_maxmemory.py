@@ -63,7 +63,7 @@ def test_a_short_server_starts_workers_drains_forgets_and_deletes(roomy, share, 
 
     service.redis.delete("ballast")
     assert client.feedback("a", text="room again").outcome == "added"
-    assert audit.verify(service.link.store, "default")
+    assert audit.verify(service.store, "default")
     assert " ERROR " not in service.log()
 
 
@@ -84,8 +84,8 @@ def test_a_forget_overtakes_paused_learning_and_still_keeps_its_order(roomy, sha
     assert client.forget("e1")
     client.forget("queued")
     service.client("spare").operate("delete")
-    store = service.link.store
-    assert "late" not in store.head("default").state.generation.sizes()
+    store = service.store
+    assert "late" not in store.metadata("default").state.generation.sizes()
     assert {"e1", "e2", "e3"}.isdisjoint(dict(store.walk("default")))
 
     service.redis.delete("ballast")
@@ -105,10 +105,10 @@ def test_learning_stops_by_itself_before_it_fills_the_server(new_server, new_ser
     lessons = ({"text": work.text(), "label": str(at % 300)} for at in range(200_000))
     with pytest.raises((Busy, TimeoutError), match="maxmemory"):
         client.feedback_many(lessons, mode="train")
-    assert audit.verify(service.link.store, "default")
+    assert audit.verify(service.store, "default")
     assert service.client().operate("delete") > 0
     service.drain()
-    assert service.link.store.names() == []
+    assert service.store.names() == []
 
 
 def test_another_applications_cache_fills_the_server_without_pausing_us(new_server, new_service):

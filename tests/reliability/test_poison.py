@@ -3,8 +3,8 @@
 import json
 
 from bayesq.model_store.storage import audit
-from bayesq.worker.presence import declare_gone
-from bayesq.worker.turns import MAX_STRIKES
+from bayesq.protocol.limits import MAX_CRASHES
+from bayesq.protocol.presence import declare_gone
 from tests.harness import eventually, samples
 from tests.reliability import preludes
 from tests.reliability.checks import answers
@@ -16,13 +16,13 @@ def deaths_until_drained(service, prelude):
     def drained():
         return not any(service.redis.xlen(service.prefix + name) for name in ("inbox", "feedback"))
 
-    for deaths in range(3 * MAX_STRIKES):
+    for deaths in range(3 * MAX_CRASHES):
         worker = service.start_worker(prelude, wait=False)
         eventually(lambda worker=worker: worker.poll() is not None or drained(), 120)
         if worker.poll() is None:
             service.stop_workers()
             return deaths
-        declare_gone(service.link, worker.name)
+        declare_gone(service.namespace, worker.name)
     raise AssertionError("workers kept dying")
 
 
@@ -37,7 +37,7 @@ def test_a_text_that_kills_workers_is_isolated_answered_and_can_be_retried(idle)
     texts = {f"id-{at}": "venom" if at == 7 else f"my invoice {at}" for at in range(15)}
     for id, text in texts.items():
         client.submit(text, id)
-    assert deaths_until_drained(idle, preludes.dies_on("venom")) == MAX_STRIKES
+    assert deaths_until_drained(idle, preludes.dies_on("venom")) == MAX_CRASHES
     assert len(answers(idle)) == len(texts)
     codes = {each.id: each.code for each in answers(idle)}
     assert codes == dict.fromkeys(texts) | {"id-7": "poison"}
@@ -60,17 +60,17 @@ def test_an_example_that_kills_learners_costs_none_of_its_neighbours(idle):
     columns = {f"{name}s": json.dumps([each[name] for each in batch]) for name in ("text", "label")}
     idle.redis.xadd(f"{idle.prefix}feedback", columns | {"reply_to": "me"})
     client.feedback_many(examples[60:], wait=False)
-    assert deaths_until_drained(idle, preludes.dies_on("venom")) == MAX_STRIKES
+    assert deaths_until_drained(idle, preludes.dies_on("venom")) == MAX_CRASHES
     [receipt] = idle.entries("results:me")
     assert json.loads(receipt["codes"]) == [None] * 20 + ["poison"] + [None] * 20
-    assert idle.link.store.head("default").state.examples == len(examples)
+    assert idle.store.metadata("default").state.examples == len(examples)
     assert [each["text"] for each in dead_letters(idle)] == ["venom"]
 
     idle.start_worker()
     assert idle.json("dead", "retry", "--all") == {"retried": 1}
     idle.drain()
-    assert idle.link.store.head("default").state.generation.sizes()["snake"] == 1
-    assert audit.verify(idle.link.store, "default")
+    assert idle.store.metadata("default").state.generation.sizes()["snake"] == 1
+    assert audit.verify(idle.store, "default")
 
 
 def test_a_text_that_raises_fails_alone_and_stays_out_of_the_log(idle):
@@ -92,5 +92,5 @@ def test_a_batch_that_is_all_poison_is_given_up_after_a_few_examples(idle):
         {"text": f"venom {at}", "label": "a"} for at in range(500)
     )
     assert [receipt.code for _, receipt in summary.rejected] == ["poison"] * 500
-    assert idle.log().count("ValueError while learning") <= 3 * MAX_STRIKES
+    assert idle.log().count("ValueError while learning") <= 3 * MAX_CRASHES
     assert idle.redis.xlen(f"{idle.prefix}dead") == 500

@@ -7,18 +7,19 @@ import signal
 
 import pytest
 
-from bayesq.producer.settings import Settings
-from bayesq.worker.link import Link
-from bayesq.worker.presence import live_workers
-from bayesq.worker.supervisor import Supervisor
+from bayesq.admin.supervisor import Supervisor
+from bayesq.model_store.storage.store import Store
+from bayesq.protocol.namespace import Namespace
+from bayesq.protocol.presence import live_workers
+from bayesq.protocol.settings import Settings
 from tests.harness import SAMPLES, clean_environment, eventually, run_cli, samples
 from tests.reliability import preludes
 from tests.reliability.checks import answers, is_running, wait_until_frozen
 
 
-def ready_pids(link, count=1):
+def ready_pids(namespace, count=1):
     def look():
-        pids = [each.pid for each in live_workers(link) if each.ready]
+        pids = [each.pid for each in live_workers(namespace) if each.ready]
         return len(pids) == count and pids
 
     return eventually(look, 120)
@@ -27,7 +28,9 @@ def ready_pids(link, count=1):
 def test_the_supervisor_restarts_workers_after_longer_and_longer_pauses(idle, start_cli):
     supervisor, killed = start_cli("worker", env=idle.env), set()
     for _ in range(4):
-        [pid] = eventually(lambda: {each.pid for each in live_workers(idle.link)} - killed, 120)
+        [pid] = eventually(
+            lambda: {each.pid for each in live_workers(idle.namespace)} - killed, 120
+        )
         os.kill(pid, signal.SIGKILL)
         killed.add(pid)
     eventually(lambda: supervisor.said().count("restarting") == 4)
@@ -37,7 +40,7 @@ def test_the_supervisor_restarts_workers_after_longer_and_longer_pauses(idle, st
         "0.4",
         "0.8",
     ]
-    ready_pids(idle.link)
+    ready_pids(idle.namespace)
     assert idle.client().feedback("a", text="still here").outcome == "added"
 
 
@@ -50,7 +53,7 @@ def test_sigterm_lets_a_worker_finish_its_batch(idle):
     worker.send_signal(signal.SIGCONT)
     assert worker.wait(30) == 0
     assert [each.id for each in answers(idle)] == ids
-    assert live_workers(idle.link) == []
+    assert live_workers(idle.namespace) == []
 
 
 def test_sigterm_ends_supervisor_and_workers_though_redis_is_silent(
@@ -59,7 +62,7 @@ def test_sigterm_ends_supervisor_and_workers_though_redis_is_silent(
     server = new_server()
     service = new_service(server.url + "?socket_timeout=600")
     supervisor = start_cli("worker", env=service.env)
-    [pid], alone = ready_pids(service.link), service.start_worker()
+    [pid], alone = ready_pids(service.namespace), service.start_worker()
     server.process.send_signal(signal.SIGSTOP)
     supervisor.terminate()
     alone.terminate()
@@ -69,25 +72,28 @@ def test_sigterm_ends_supervisor_and_workers_though_redis_is_silent(
 
 def test_workers_stop_when_their_supervisor_is_killed(idle, start_cli):
     supervisor = start_cli("worker", "--workers", 2, env=idle.env)
-    pids = ready_pids(idle.link, 2)
+    pids = ready_pids(idle.namespace, 2)
     supervisor.kill()
     eventually(lambda: not any(map(is_running, pids)))
 
 
 def test_a_worker_inherits_no_setting_that_its_supervisor_lacks(idle, monkeypatch):
     monkeypatch.setenv("BAYESQ_RESULTS_BYTES", "not a number")
-    with Supervisor(idle.link, 1) as supervisor:
-        eventually(lambda: supervisor.tend() and live_workers(idle.link), 120)
+    with Supervisor(idle.namespace, 1) as supervisor:
+        eventually(lambda: supervisor.poll() and live_workers(idle.namespace), 120)
 
 
 @pytest.fixture
 def local(stack, tmp_path):
-    """The environment of commands that use a local server, and a link to it."""
-    link = Link(Settings(data_dir=str(tmp_path / "data")))
-    stack.callback(link.close)
-    link.env = clean_environment(BAYESQ_DATA_DIR=link.settings.data_dir)
-    stack.callback(lambda: run_cli("model", "list", env=link.env))  # stops a server left running
-    return link
+    """The environment of commands that use a local server, and a namespace to it."""
+    namespace = Namespace(Settings(data_dir=str(tmp_path / "data")))
+    stack.callback(namespace.close)
+    namespace.store = Store(namespace)
+    namespace.env = clean_environment(BAYESQ_DATA_DIR=namespace.settings.data_dir)
+    stack.callback(
+        lambda: run_cli("model", "list", env=namespace.env)
+    )  # stops a server left running
+    return namespace
 
 
 def waiting_classifier(local, start_cli):
@@ -128,7 +134,7 @@ def test_a_killed_local_server_is_started_again_with_all_its_data(local, start_c
     run_cli("train", SAMPLES, env=local.env)
     os.kill(local.redis.info("server")["process_id"], signal.SIGKILL)
     assert "billing" in run_cli("classify", "my invoice is wrong", env=local.env).stdout
-    assert local.store.head("default").state.examples == len(samples())
+    assert local.store.metadata("default").state.examples == len(samples())
     assert worker.poll() is None
     assert local.redis.config_get("appendfsync") == {"appendfsync": "always"}
     assert local.settings.socket.stat().st_mode & 0o077 == 0

@@ -106,7 +106,7 @@ def test_a_flushed_script_cache_goes_unnoticed(new_server, new_service):
 def test_a_client_whose_replies_are_dropped_is_served_once(stack, server, idle, new_service):
     idle.start_worker()
     proxy = stack.enter_context(Proxy(server.port))
-    client = new_service(proxy.url, namespace=idle.namespace).client()
+    client = new_service(proxy.url, namespace=idle.name).client()
     proxy.drop_replies(b"unlucky", 2)
     assert client.feedback("a", text="unlucky lesson").outcome == "added"
     proxy.drop_replies(b"unlucky", 2)
@@ -123,7 +123,7 @@ def test_a_client_whose_replies_are_dropped_is_served_once(stack, server, idle, 
 def test_a_worker_whose_replies_are_dropped_serves_everything_once(stack, server, new_service):
     proxy = stack.enter_context(Proxy(server.port))
     service = new_service(proxy.url)
-    direct, work = new_service(namespace=service.namespace), Workload(2, ids=20)
+    direct, work = new_service(namespace=service.name), Workload(2, ids=20)
     worker, client, ids = service.start_worker(), direct.client(), []
     client.operate("set")
     for marker in b"XREADGROUP", b"write_model", b"lost_entries":  # take, learn and answer
@@ -136,7 +136,7 @@ def test_a_worker_whose_replies_are_dropped_serves_everything_once(stack, server
             direct.drain()
     assert sorted(each.id for each in answers(direct)) == sorted(ids)
     assert counted(direct, "feedback") == work.outcomes
-    assert audit.verify(direct.link.store, "default")
+    assert audit.verify(direct.store, "default")
     assert worker.poll() is None
 
 
@@ -167,7 +167,7 @@ def test_a_worker_ahead_of_a_restored_redis_notices(new_server, new_service):
     worker.send_signal(signal.SIGCONT)
     assert client.classify("quokka marmoset").label == "kept"
     client.feedback("later", text="tapir")
-    assert audit.verify(service.link.store, "default")
+    assert audit.verify(service.store, "default")
 
 
 def test_a_copy_that_ran_past_its_turn_notices_a_restore(new_server, new_service, tmp_path):

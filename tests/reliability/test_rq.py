@@ -17,7 +17,7 @@ from rq.suspension import resume, suspend
 from rq.webhook import Webhook
 
 from bayesq.producer import NoWorker
-from bayesq.worker.presence import live_workers
+from bayesq.protocol.presence import live_workers
 from tests.harness import eventually, samples
 from tests.reliability import preludes
 from tests.reliability.checks import counted, wait_until_frozen
@@ -26,7 +26,7 @@ CLASSIFY, FEEDBACK = "bayesq.worker.jobs.classify", "bayesq.worker.jobs.feedback
 
 
 def queue_of(service):
-    return Queue(service.namespace, connection=service.redis, serializer=JSONSerializer)
+    return Queue(service.name, connection=service.redis, serializer=JSONSerializer)
 
 
 def outcome(job, seconds=30):
@@ -71,7 +71,7 @@ def test_suspended_workers_serve_nothing_until_they_are_resumed(new_server, new_
     with pytest.raises(NoWorker, match="rq resume"):
         service.client(timeout=0.5).feedback("a", text="by stream")
     assert "rq resume" in " ".join(service.json("status")["problems"])
-    assert (service.link.store.names(), job.get_status()) == ([], "queued")
+    assert (service.store.names(), job.get_status()) == ([], "queued")
     resume(service.redis)
     assert outcome(job) == "finished"
     assert counted(service, "feedback") == {"added": 2}
@@ -90,7 +90,7 @@ def test_the_shutdown_command_stops_a_supervised_worker_even_after_a_restart(
     eventually(lambda: service.redis.pubsub_channels())
     send_shutdown_command(service.redis, worker.name)
     assert supervisor.wait(30) == 0
-    assert Worker.all(service.redis) == live_workers(service.link) == []
+    assert Worker.all(service.redis) == live_workers(service.namespace) == []
 
 
 def test_a_dead_workers_job_is_run_again_though_it_died_with_rqs_locks(new_service):
@@ -198,7 +198,7 @@ def test_what_is_no_job_is_dropped_from_the_queue(service, model):
 
 def test_another_applications_dependent_job_is_queued_as_it_was(idle):
     ours = queue_of(idle).enqueue(CLASSIFY, ["text"])
-    theirs = Queue(f"{idle.namespace}-app", connection=idle.redis)
+    theirs = Queue(f"{idle.name}-app", connection=idle.redis)
     dependent = theirs.enqueue(
         "app.route", 1, depends_on=Dependency([ours]), on_success=Callback("app.done")
     )

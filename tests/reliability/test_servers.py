@@ -13,7 +13,7 @@ import redis
 
 from bayesq.model_store.storage import audit
 from bayesq.producer import AsyncClient, Client, ConfigError, Unavailable
-from bayesq.producer.scripts import FORMAT
+from bayesq.protocol.scripts import FORMAT
 from tests.harness import SAMPLES, clean_environment, eventually, free_port, run_cli, samples
 from tests.reliability.checks import answers, documented
 from tests.reliability.sentinel import Sentinel
@@ -85,7 +85,7 @@ def test_the_documented_acl_users_can_do_their_work_and_no_more(new_server, new_
 
     with pytest.raises(ConfigError, match="refused"):
         client.feedback("a", text="secret text")
-    examples = admin.link.store.key(admin.link.store.head("default").state, "examples")
+    examples = admin.keys.examples(admin.store.metadata("default").state.id)
     for command in (
         "XADD bayesq:feedback * op delete",
         "XADD bayesq:results * label forged",
@@ -184,8 +184,8 @@ def test_a_failover_under_load_is_survived(stack, new_server, new_service, tmp_p
         for each in load:
             each.result()
     service.drain()
-    assert set(learned) - dict(service.link.store.walk("default")).keys() <= set(at_risk)
-    assert audit.verify(service.link.store, "default")
+    assert set(learned) - dict(service.store.walk("default")).keys() <= set(at_risk)
+    assert audit.verify(service.store, "default")
     assert [each.poll() for each in workers] == [None, None]
     assert " ERROR " not in service.log()
     assert PASSWORD not in service.log()

@@ -53,7 +53,7 @@ def digest_of(service, examples, **recipe):
 
 
 def stored(service, model):
-    return {id: (each.text, each.label) for id, each in service.link.store.walk(model)}
+    return {id: (each.text, each.label) for id, each in service.store.walk(model)}
 
 
 def survivors(service, model):
@@ -62,15 +62,15 @@ def survivors(service, model):
 
 
 def sizes(service, model):
-    return service.link.store.head(model).state.generation.sizes()
+    return service.store.metadata(model).state.generation.sizes()
 
 
 def wait_until_built(service, model):
-    eventually(lambda: not service.link.store.head(model).state.building, 120)
+    eventually(lambda: not service.store.metadata(model).state.building, 120)
 
 
 def rq_queue(service):
-    return Queue(service.namespace, connection=service.redis, serializer=JSONSerializer)
+    return Queue(service.name, connection=service.redis, serializer=JSONSerializer)
 
 
 def run_job(service, function, *args, **kwargs):
@@ -81,7 +81,7 @@ def run_job(service, function, *args, **kwargs):
 
 def tune(service, model):
     assert run_job(service, "tune", model=model).get_status() == "finished"
-    return service.link.store.head(model).options.tuning
+    return service.store.metadata(model).options.tuning
 
 
 @contextmanager

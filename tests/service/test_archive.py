@@ -6,8 +6,8 @@ import random
 
 import pytest
 
-from bayesq.model_store.errors import ModelError
 from bayesq.model_store.storage import archive, audit
+from bayesq.protocol.errors import ModelError
 from tests.harness import eventually, samples
 from tests.service.helpers import (
     FEW,
@@ -24,12 +24,12 @@ from tests.service.helpers import (
 
 
 def export(service, client, path):
-    archive.export_model(service.link.store, client.model, path)
+    archive.export_model(service.store, client.model, path)
     return path
 
 
 def stage(service, path):
-    return archive.stage_model(service.link.store, path, lambda *_: None).state.id
+    return archive.stage_model(service.store, path, lambda *_: None).state.id
 
 
 def imported(service, path):
@@ -56,15 +56,15 @@ def test_an_import_has_the_digest_answers_and_examples_of_its_export(
     original.operate("set", options=options, replies={"bug": "Sorry"}, lock_labels=True)
     tune(service, original.model)
     copy = imported(service, export(service, original, tmp_path / name))
-    store = service.link.store
+    store = service.store
 
     def whole(client):
         examples = [(id, example.versions()) for id, example in store.walk(client.model)]
-        return service.digest(client.model), examples, store.head(client.model).options
+        return service.digest(client.model), examples, store.metadata(client.model).options
 
     assert whole(copy) == whole(original)
     assert answers(copy) == answers(original)
-    assert store.live_hits(store.head(copy.model).state) == {}
+    assert store.live_accuracy(store.metadata(copy.model).state) == (("",), {})
 
 
 def test_an_export_under_live_feedback_is_the_model_at_one_instant(service, tmp_path):
@@ -77,7 +77,7 @@ def test_an_export_under_live_feedback_is_the_model_at_one_instant(service, tmp_
 
     with meanwhile(traffic):
         paths = [export(service, client, tmp_path / f"{n}.jsonl") for n in range(3)]
-        assert audit.verify(service.link.store, client.model)
+        assert audit.verify(service.store, client.model)
     for path in paths:
         copy = imported(service, path)  # which fails unless the header's count is right
         examples = stored(service, copy.model)
@@ -111,12 +111,14 @@ def test_an_import_replaces_a_model_in_one_step_and_in_its_turn(service, taught,
 
 def test_an_export_during_a_rebuild_has_the_new_recipe_without_the_old_tuning(idle, tmp_path):
     idle.start_worker()
-    client, store = new_model(idle, many(1000)), idle.link.store
-    generation = store.head(client.model).state.generation
+    client, store = new_model(idle, many(1000)), idle.store
+    generation = store.metadata(client.model).state.generation
     assert tune(idle, client.model).mixture
     entry = {"model": client.model, "op": "set", "args": '{"recipe": {"preset": "classic"}}'}
     idle.redis.xadd(idle.prefix + "feedback", entry)
-    eventually(lambda: (s := store.head(client.model).state).building or s.generation != generation)
+    eventually(
+        lambda: (s := store.metadata(client.model).state).building or s.generation != generation
+    )
     idle.workers[0].kill()  # it is still loading nltk, unless this process was held up
     header = json.loads(export(idle, client, tmp_path / "a").read_text().partition("\n")[0])
     assert header["recipe"]["preset"] == "classic"
@@ -125,7 +127,7 @@ def test_an_export_during_a_rebuild_has_the_new_recipe_without_the_old_tuning(id
 
 def test_a_model_with_no_examples_can_be_exported_and_imported(service, tmp_path):
     copy = imported(service, export(service, new_model(service, preset="vote"), tmp_path / "a"))
-    assert service.link.store.head(copy.model).state.generation.preset == "vote"
+    assert service.store.metadata(copy.model).state.generation.preset == "vote"
 
 
 @pytest.mark.parametrize(
@@ -161,9 +163,9 @@ DAMAGE = {
 
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_verify_finds_damage_and_repair_mends_it(service, taught, damage):
-    store, before = service.link.store, service.digest(taught.model)
+    store, before = service.store, service.digest(taught.model)
     assert audit.verify(store, taught.model)
-    key = store.counts_key(store.head(taught.model).state.generation)
+    key = store.keys.counts(store.metadata(taught.model).state.generation.id)
     DAMAGE[damage](service.redis, key, min(service.redis.hkeys(key)))
     assert not audit.verify(store, taught.model)
     taught.operate("repair")

@@ -40,7 +40,7 @@ def test_the_same_id_text_and_label_again_changes_nothing(service, taught):
     taught.feedback("billing", text="charged twice", id="t-1", source="first")
 
     def everything():
-        examples = list(service.link.store.walk(taught.model))
+        examples = list(service.store.walk(taught.model))
         return service.digest(taught.model), taught.classify("refund").model_version, examples
 
     before = everything()
@@ -166,5 +166,5 @@ def test_the_source_is_kept_with_each_example(service, client):
     client.feedback("a", text="one", id="1", source="desk")
     client.feedback_many([{"label": "a", "text": "two", "id": "2"}], source="批量")
     service.ask("feedback", model=client.model, labels='["a"]', texts=json.dumps(["three"]))
-    sources = [each.source for _, each in service.link.store.walk(client.model)]
+    sources = [each.source for _, each in service.store.walk(client.model)]
     assert sources == ["desk", "批量", ""]

@@ -144,4 +144,4 @@ def test_a_text_can_be_forgotten_after_its_model_was_deleted(service, taught, se
     taught.feedback("billing", id=taught.classify(secret, id="t-1").id)
     taught.operate("delete")
     assert_forgotten(service, taught, secret, "t-1")
-    assert taught.model not in service.link.store.names()
+    assert taught.model not in service.store.names()

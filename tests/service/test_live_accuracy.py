@@ -7,7 +7,8 @@ from tests.service.helpers import FEW, new_model
 
 def hits(service, client):
     """A "1" or a "0" for each piece: by label, and under "" for the model."""
-    return service.link.store.live_hits(service.link.store.head(client.model).state)
+    overall, by_label = service.store.live_accuracy(service.store.metadata(client.model).state)
+    return {label: live.hits for label, live in ({"": overall} | by_label).items() if live.hits}
 
 
 def test_feedback_is_scored_before_it_is_learned(service, taught):

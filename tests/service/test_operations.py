@@ -5,8 +5,8 @@ import random
 
 import pytest
 
-from bayesq.model_store.examples import HISTORY_AGE
 from bayesq.model_store.storage import archive, audit
+from bayesq.model_store.storage.examples import HISTORY_AGE
 from bayesq.producer import Rejected
 from tests.harness import eventually, samples
 from tests.service.helpers import (
@@ -98,10 +98,10 @@ def test_labels_cannot_be_locked_before_there_are_any(service, client):
 def test_an_operation_with_bad_arguments_is_refused_and_changes_nothing(
     service, taught, op, arguments
 ):
-    before = service.link.store.head(taught.model)
+    before = service.store.metadata(taught.model)
     with pytest.raises(Rejected):
         taught.operate(op, **arguments)
-    assert service.link.store.head(taught.model) == before
+    assert service.store.metadata(taught.model) == before
 
 
 def test_a_canned_reply_comes_with_sure_answers_only(service, taught):
@@ -229,7 +229,7 @@ def test_versions_replaced_over_30_days_ago_are_dropped(idle, tmp_path):
     client = idle.client()
     for text in "long gone", "recently gone", "current":
         client.feedback("a", id="t-1", text=text)
-    store, path, day = idle.link.store, tmp_path / "aged.jsonl", HISTORY_AGE // 30
+    store, path, day = idle.store, tmp_path / "aged.jsonl", HISTORY_AGE // 30
     archive.export_model(store, client.model, path)
     header, example = map(json.loads, path.read_text().splitlines())
     for version, days in zip([*example["history"], example], (90, 32, 29), strict=True):

@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 
-from bayesq.worker.monitoring.collector import ServiceCollector
+from bayesq.admin.metrics import ServiceCollector
 from tests.harness import eventually
 from tests.service.helpers import FEW, rq_queue, run_job, stored
 
@@ -33,7 +33,7 @@ def test_the_job_is_published_retained_and_counted_like_an_inbox_entry(service, 
     assert (answer["request"], json.loads(answer["ids"])) == (job.id, ["a", "b"])
     counted = [
         sample.value
-        for family in ServiceCollector(service.link).collect()
+        for family in ServiceCollector(service.store).collect()
         for sample in family.samples
         if sample.name == "bayesq_classified_total" and sample.labels["model"] == taught.model
     ]
@@ -78,6 +78,6 @@ def test_jobs_enqueued_before_any_worker_ran_are_served_in_order(idle):
 
 
 def test_rq_info_lists_the_worker(service):
-    listing = rq(service, "info", service.namespace, "--only-workers")
+    listing = rq(service, "info", service.name, "--only-workers")
     assert service.workers[0].name in listing
     assert "1 workers" in listing

@@ -10,8 +10,8 @@ from tests.harness import eventually, samples
 
 
 def stored_text(service, id, model="default"):
-    store = service.link.store
-    return store.examples(store.head(model).state, [id])[id].text
+    store = service.store
+    return store.examples(store.metadata(model).state, [id])[id].text
 
 
 def next_millisecond():
@@ -99,8 +99,8 @@ def test_an_example_that_changes_and_changes_back_during_a_rebuild_counts_once(i
     client.feedback_many([rows[0] | {"label": "other"}, rows[0]], wait=False)
     idle.start_worker()
     idle.drain()
-    eventually(lambda: not idle.link.store.head("default").state.building)
-    assert audit.verify(idle.link.store, "default")
+    eventually(lambda: not idle.store.metadata("default").state.building)
+    assert audit.verify(idle.store, "default")
 
 
 def test_an_rq_job_whose_id_looks_like_an_entry_id_is_still_the_newest(service, trained):
@@ -108,7 +108,7 @@ def test_an_rq_job_whose_id_looks_like_an_entry_id_is_still_the_newest(service, 
     from rq.serializers import JSONSerializer
 
     trained.classify("my parcel is late", id="x")
-    queue = Queue(service.namespace, connection=service.redis, serializer=JSONSerializer)
+    queue = Queue(service.name, connection=service.redis, serializer=JSONSerializer)
     arguments = {"ids": ["x"], "model": trained.model, "job_id": "1001-7"}
     job = queue.enqueue("bayesq.worker.jobs.classify", ["refund my payment"], **arguments)
     eventually(job.return_value)

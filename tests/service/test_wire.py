@@ -203,7 +203,7 @@ def test_odd_feedback_is_rejected_kept_and_changes_nothing(service, client, fiel
     assert (answer["status"], answer["outcome"], answer["code"]) == ("error", "rejected", code)
     assert answer["error"]
     assert service.entries("rejected")[-1]["request"] == answer["request"]
-    assert client.model not in service.link.store.names()
+    assert client.model not in service.store.names()
 
 
 def test_entries_added_before_any_worker_ran_are_served(idle):

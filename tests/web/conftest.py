@@ -1,6 +1,6 @@
 import pytest
 
-from bayesq.cli.web import serving
+from bayesq.web import serving
 
 TOKEN = "correct horse/+="
 
@@ -9,7 +9,7 @@ def serve(service, token=""):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("BAYESQ_TOKEN", token)
         patch.setenv("BAYESQ_ALLOWED_HOSTS", "console.test" if token else "")
-        with serving(service.link, "127.0.0.1", 0) as url:
+        with serving(service.namespace, "127.0.0.1", 0) as url:
             patch.undo()
             yield url
 

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bayesq.cli.web.traffic import Sample
-from bayesq.cli.web.trial import pieces
+from bayesq.admin.traffic import Sample
 from bayesq.producer import Word
+from bayesq.web.trial import pieces
 from tests.harness import eventually
 from tests.web.conftest import serve
 from tests.web.support import STRANGE, fetch

@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from bayesq.cli.web import serving
+from bayesq.web import serving
 from tests.harness import Server, Service, eventually
 from tests.web.conftest import TOKEN
 from tests.web.support import STRANGE, STRANGE_CHINESE, program
@@ -41,7 +41,7 @@ def page(browser):
 
 @pytest.fixture
 def learned(service, model):
-    return lambda id: dict(service.link.store.walk(model))[id].label
+    return lambda id: dict(service.store.walk(model))[id].label
 
 
 def open_model(page, url, model):
@@ -162,7 +162,7 @@ def test_the_token_is_asked_for_once(page, guarded, trained):
 def test_a_new_service_says_what_it_lacks_and_recovers(page, tmp_path):
     state = page.locator("#state")
     with Server(tmp_path) as server, Service(server.url, tmp_path) as service:
-        with serving(service.link, "127.0.0.1", 0) as url:
+        with serving(service.namespace, "127.0.0.1", 0) as url:
             page.goto(url)
             expect(state).to_have_text("No workers")
             expect(page.locator("#problems")).to_contain_text("bayesq worker")
@@ -177,6 +177,6 @@ def test_a_new_service_says_what_it_lacks_and_recovers(page, tmp_path):
             page.fill("#try-text", "我要退款")
             page.fill("#teach-form input", "billing")
             page.keyboard.press("Enter")
-            eventually(lambda: service.link.store.find("default"))
+            eventually(lambda: service.store.find("default"))
             expect(page.locator("#welcome")).to_be_hidden()
         expect(state).to_have_text("Disconnected")

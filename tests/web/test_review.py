@@ -1,6 +1,6 @@
 import pytest
 
-from bayesq.cli.web import review
+from bayesq.admin import review
 from tests.harness import samples
 from tests.web.support import STRANGE, STRANGE_CHINESE, fetch
 
@@ -33,7 +33,7 @@ def test_a_label_by_id_takes_a_text_and_its_repeats_away(service, url, trained, 
     id = queue("id")[0]
     fetch(url, "/api/feedback", {"model": trained.model, "id": id, "label": "new"})
     assert queue() == [STRANGE_CHINESE]
-    example = service.link.store.examples(service.link.store.head(trained.model).state, [id])[id]
+    example = service.store.examples(service.store.metadata(trained.model).state, [id])[id]
     assert (example.text, example.label, example.source) == (STRANGE, "new", "console")
 
 
@@ -69,7 +69,7 @@ def test_a_long_text_is_cut_between_characters_and_learned_whole(service, url, t
     assert (queue(), queue("cut")) == ([text[: 1 + (review.EXCERPT_BYTES - 1) // 3]], [True])
     fetch(url, "/api/feedback", {"model": trained.model, "id": "long", "label": "bug"})
     assert queue() == []
-    assert dict(service.link.store.walk(trained.model))["long"].text == text
+    assert dict(service.store.walk(trained.model))["long"].text == text
 
 
 def test_a_large_batch_is_reviewed_a_page_at_a_time(trained, queue):

@@ -3,9 +3,9 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from bayesq.cli.web import serving
-from bayesq.cli.web.server import MAX_BODY
 from bayesq.producer import ConfigError
+from bayesq.web import serving
+from bayesq.web.server import MAX_BODY
 from tests.harness import Server, Service
 from tests.web.conftest import TOKEN
 from tests.web.support import answers, fetch, request, serve_process
@@ -20,12 +20,13 @@ def _no_settings(monkeypatch):
     monkeypatch.delenv("BAYESQ_ALLOWED_HOSTS", raising=False)
 
 
-def test_it_tells_its_address_and_frees_the_port_on_exit(idle, capsys):
-    with serving(idle.link, "localhost", 0) as url:
+def test_it_tells_its_address_and_frees_the_port_on_exit(idle):
+    told = []
+    with serving(idle.namespace, "localhost", 0, told.append) as url:
         assert fetch(url, "/healthz").json == {"status": "ok", "workers": 0}
-    assert url in capsys.readouterr().err
+    assert url in told[0]
     assert not answers(url, "/healthz")
-    with serving(idle.link, "127.0.0.1", urlsplit(url).port) as again:
+    with serving(idle.namespace, "127.0.0.1", urlsplit(url).port) as again:
         assert again == url
 
 
@@ -51,7 +52,7 @@ def test_a_port_in_use_is_a_clear_error(service, url):
 def test_unsafe_or_bad_settings_stop_it_from_starting(idle, monkeypatch, host, variables, cause):
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
-    with pytest.raises(ConfigError, match=cause), serving(idle.link, host, 0):
+    with pytest.raises(ConfigError, match=cause), serving(idle.namespace, host, 0):
         pass
 
 
@@ -59,7 +60,7 @@ def test_health_follows_redis(tmp_path):
     with (
         Server(tmp_path) as server,
         Service(server.url, tmp_path) as service,
-        serving(service.link, "127.0.0.1", 0) as url,
+        serving(service.namespace, "127.0.0.1", 0) as url,
     ):
         server.kill()
         assert [fetch(url, path).status for path in ("/healthz", "/metrics")] == [503, 503]
@@ -82,7 +83,7 @@ def test_without_the_token_nothing_is_learned_or_told(service, guarded, model):
     assert fetch(guarded, "/api/feedback", lesson).status == 401
     assert fetch(guarded, "/api/explain", {"model": model, "text": "a"}).status == 401
     assert fetch(guarded, "/metrics", token=TOKEN).status == 401
-    assert not service.link.store.find(model)
+    assert not service.store.find(model)
     assert fetch(guarded, "/healthz").json == {"status": "ok"}
     assert fetch(guarded, "/healthz", headers=BEARER).json == {"status": "ok", "workers": 1}
 
@@ -133,7 +134,7 @@ def test_a_foreign_host_header_is_refused(url, guarded, host, open_status, guard
 def test_another_site_cannot_teach(service, url, model, headers, status):
     lesson = {"model": model, "text": "a text", "label": "a"}
     assert fetch(url, "/api/feedback", lesson, headers).status == status
-    assert not service.link.store.find(model)
+    assert not service.store.find(model)
     assert fetch(url, "/api/feedback", lesson, {"Origin": url}).json["outcome"] == "added"
 
 

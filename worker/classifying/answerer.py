@@ -1,152 +1,185 @@
-"""Turns requests into the command that publishes their answers."""
+"""Scores a batch, and makes the command that publishes its answers."""
 
-import time
 from collections import Counter, defaultdict
+from concurrent.futures import Future
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
-from redis import RedisError
-
-from bayesq.model_store.errors import ModelError
-from bayesq.producer.connection import Command
-from bayesq.producer.errors import Rejected
-from bayesq.producer.wire.answers import Sheet
-from bayesq.producer.wire.fields import INBOX, entry_time
-from bayesq.producer.wire.requests import Request
-from bayesq.worker import set_aside
-from bayesq.worker.budgets import Budgets
+from bayesq.model_store.storage.replica import Replica
+from bayesq.protocol.counters import BATCH, DEAD, LATENCY
+from bayesq.protocol.errors import ModelError, Rejected
+from bayesq.protocol.limits import MAX_CRASHES
+from bayesq.protocol.logs import log, log_failure
+from bayesq.protocol.scripts import Command
+from bayesq.protocol.wire import set_aside
+from bayesq.protocol.wire.answers import ResultColumns
+from bayesq.protocol.wire.fields import entry_time, request_time
+from bayesq.protocol.wire.packing import lua_strings
+from bayesq.protocol.wire.requests import Request
 from bayesq.worker.classifying import scoring
+from bayesq.worker.classifying.batch import Batch
 from bayesq.worker.classifying.commit import Commit, answer_fields, name_texts, retain
 from bayesq.worker.classifying.scoring import Fault, Scored, fault_of
-from bayesq.worker.link import Link, pack, script, wire_values
-from bayesq.worker.logs import log_failure
-from bayesq.worker.models import Models
-from bayesq.worker.monitoring.counters import BATCH, LATENCY
-from bayesq.worker.turns import request_time
+from bayesq.worker.classifying.waitlist import Postponed
+from bayesq.worker.model_cache import Loading
+from bayesq.worker.process.state import WorkerState
 
-_ANSWER = script("publishing", "retention", "answer")
 _LONGEST_WAIT_MS = 30 * 86_400_000  # an entry's id can be set to anything
 
 
+class Answered(NamedTuple):
+    batch: Batch
+    command: Command  # returns the entries to leave out; if there are any, it did nothing
+
+
+class _Group(NamedTuple):
+    """Requests that were scored in one pass, since they have the same model and options."""
+
+    requests: list[Request]
+    texts: list[str]
+    scored: Scored
+    explanations: dict[str, list[Any]]  # by entry
+
+
 class Answerer:
-    def __init__(self, link: Link, models: Models, worker: str) -> None:
-        self._link, self._models, self._worker = link, models, worker
-        self.budgets = Budgets.of(link.settings, 0)
-        self._clock = 0, 0.0
+    def __init__(self, worker: WorkerState) -> None:
+        self._worker = worker
 
-    def set_clock(self, microseconds: int) -> None:
-        """Takes Redis's time, the only one that entry ids can be compared with."""
-        self._clock = microseconds, time.monotonic()
+    def answer(self, batch: Batch) -> tuple[Answered | None, Postponed]:
+        """Postpones the requests whose model is loading, and answers the rest."""
+        is_poison = batch.crash_count >= MAX_CRASHES
+        for request in batch.requests if is_poison else ():
+            log.error(
+                "workers kept dying on %s entry %s: setting it aside", batch.queue, request.entry
+            )
+            request.fault, request.explain = Rejected(*fault_of("poison")), False
+        groups, loading = self._score_groups(batch)
+        postponed: Postponed = [
+            (batch.only([each for each in batch.requests if each.model == model]), future)
+            for model, future in loading.items()
+        ]
+        if loading:
+            batch = batch.only([each for each in batch.requests if each.model not in loading])
+        if not groups:
+            return None, postponed
 
-    def prepare(self, queue: str, requests: list[Request]) -> Command:
-        """The command that answers the requests, if this worker still owns all their entries."""
-        commit, blobs, sheets = self._prepare(queue, requests)
-        commit.entries = [request.entry for request in requests]
-        commit.retry_keys = [request.retry_key for request in requests]
-        if (fault := requests[0].fault) and fault.code == "poison" and not requests[0].dry:
-            commit.dead = set_aside.dead_texts(queue, requests[0], sheets[0].ids)
-            commit.counters[f"dead\n{queue}"] = len(commit.dead)
-        self._time(commit, requests)
-        return "EVAL", _ANSWER, 0, self._link.prefix, pack(commit), *blobs
+        commit, records = self._commit(batch, groups)
+        commit.entries = [request.entry for request in batch.requests]
+        commit.retry_keys = [request.retry_key for request in batch.requests]
+        if is_poison and not batch.requests[0].dry:
+            [request], [group] = batch.requests, groups
+            commit.dead = set_aside.dead_texts(batch.queue, request, group.scored.columns.ids)
+            commit.counters[DEAD.field(batch.queue)] = len(commit.dead)
+        arrivals = Counter[int]()
+        for request in batch.requests:
+            if not request.dry:
+                arrivals[entry_time(request.entry)] += len(request.texts)
+        _count_latency(commit, batch, arrivals)
+        return Answered(batch, commit.command(self._worker.namespace.keys, records)), postponed
 
-    def serve_job(self, request: Request, queued_ms: int) -> Sheet:
-        """Like an inbox entry, but nothing guards it: RQ runs a job at least once."""
-        commit, blobs, [sheet] = self._prepare(INBOX, [request], self._now())
-        LATENCY.observe(commit.counters, INBOX, self._seconds_since(queued_ms), len(request.texts))
-        self._link.call(_ANSWER, pack(commit), *blobs)
-        return sheet
+    def answer_job(self, batch: Batch, queued_ms: int) -> tuple[ResultColumns, Command]:
+        """Like an inbox entry, but nothing guards the command: RQ runs a job at least once."""
+        groups, loading = self._score_groups(batch)
+        while loading:
+            loading.popitem()[1].result()
+            groups, loading = self._score_groups(batch)
+        [group] = groups
+        commit, records = self._commit(batch, groups, job_time=batch.now())
+        _count_latency(commit, batch, Counter({queued_ms: len(group.texts)}))
+        return group.scored.columns, commit.command(self._worker.namespace.keys, records)
 
-    def _prepare(
-        self, queue: str, requests: list[Request], made: int | None = None
-    ) -> tuple[Commit, list[bytes], list[Sheet]]:
-        groups = defaultdict[tuple[Any, ...], list[Request]](list)
-        for request in requests:
-            groups[request.model, request.dry, request.top, request.fault].append(request)
-        commit = Commit(self._worker, queue, getattr(self.budgets, queue))
-        blobs, sheets, answers = [], [], {}
-        for (model, dry, top, fault), group in groups.items():
-            texts = list(chain.from_iterable([request.texts for request in group]))
-            sheet, counters = self._score(model, texts, _faults(group), top, fault)
-            name, start = name_texts(sheet, group), 0
-            for request in group:
-                answers[request.entry] = answer_fields(request, sheet, start)
-                if request.explain and sheet.statuses[start] != "error":
-                    answers[request.entry] += self._explain(model, request.texts[0])
+    def _score_groups(self, batch: Batch) -> tuple[list[_Group], dict[str, Future[Any]]]:
+        """Also returns the models that are loading. None of their requests is in a group."""
+        alike = defaultdict[tuple[Any, ...], list[Request]](list)
+        for request in batch.requests:
+            alike[request.model, request.dry, request.top, request.fault].append(request)
+        groups, loading = [], dict[str, Future[Any]]()
+        for requests in alike.values():
+            try:
+                groups.append(self._score(requests, batch.epoch))
+            except Loading as error:
+                loading[requests[0].model] = error.future
+        return [group for group in groups if group.requests[0].model not in loading], loading
+
+    def _score(self, requests: list[Request], epoch: bytes) -> _Group:
+        model, top, fault = requests[0].model, requests[0].top, requests[0].fault
+        texts = list(chain.from_iterable([request.texts for request in requests]))
+        faults = _faults(requests)
+        if not fault:
+            try:
+                with self._worker.models.borrow(model, epoch) as replica:
+                    scored = _score_around_failures(replica, texts, faults, top)
+                    explained = {r.entry: _explain(replica, r) for r in requests if r.explain}
+                return _Group(requests, texts, scored, explained)
+            except ModelError as error:
+                fault = Rejected(*error.args)
+        refused = scoring.refuse(model, len(texts), faults, (fault.code, str(fault)))
+        return _Group(requests, texts, refused, {})
+
+    def _commit(
+        self, batch: Batch, groups: list[_Group], job_time: int | None = None
+    ) -> tuple[Commit, list[bytes]]:
+        """Also returns the bytes of its records."""
+        budget = getattr(self._worker.budgets, batch.queue)
+        commit, records, answers = Commit(self._worker.name, batch.queue, budget), [], {}
+        for requests, texts, (columns, counters), explanations in groups:
+            name, start = name_texts(columns, requests), 0
+            for request in requests:
+                answers[request.entry] = answer_fields(request, columns, start)
+                if request.explain and columns.statuses[start] != "error":
+                    answers[request.entry] += explanations[request.entry]
                 start += len(request.texts)
-            if texts and not dry:
-                moment = made or request_time(group[-1].entry, self._clock[0])
-                record, blob = retain(name, queue, moment, group, texts, sheet, is_job=bool(made))
+            if texts and not requests[0].dry:
+                moment = job_time or request_time(requests[-1].entry, batch.taken)
+                record, data = retain(
+                    name, batch.queue, moment, requests, texts, columns, is_job=bool(job_time)
+                )
                 commit.records.append(record)
-                blobs.append(blob)
+                records.append(data)
                 commit.counters.update(counters)
                 BATCH.observe(commit.counters, "", len(texts))
-            sheets.append(sheet)
-        commit.answers = [answers[request.entry] for request in requests]
-        commit.reply_tos = [request.reply_to for request in requests]
-        return commit, blobs, sheets
-
-    def _score(
-        self,
-        model: str,
-        texts: list[str],
-        faults: dict[int, Fault],
-        top: int,
-        fault: Rejected | None,
-    ) -> Scored:
-        if fault:
-            return scoring.refuse(model, len(texts), faults, (fault.code, str(fault)))
-        try:
-            return scoring.score(self._models.replica(model), texts, faults, top)
-        except ModelError as error:
-            return scoring.refuse(model, len(texts), faults, (error.code, str(error)))
-        except RedisError:
-            raise
-        except Exception as error:
-            log_failure(f"classifying with model {model!r}", error)
-        return self._score_around_failures(model, texts, faults, top)
-
-    def _score_around_failures(
-        self, model: str, texts: list[str], faults: dict[int, Fault], top: int
-    ) -> Scored:
-        """Tries each text alone, so that one that raises does not fail its neighbours."""
-        internal = fault_of("internal")
-        try:
-            replica = self._models.replica(model)
-            failed = {at for at, text in enumerate(texts) if not scoring.can_score(replica, text)}
-            rest = ["" if at in failed else text for at, text in enumerate(texts)]
-            return scoring.score(replica, rest, dict.fromkeys(failed, internal) | faults, top)
-        except RedisError:
-            raise
-        except Exception:
-            return scoring.refuse(model, len(texts), faults, internal)
-
-    def _explain(self, model: str, text: str) -> list[Any]:
-        try:
-            return wire_values(scoring.explanation(self._models.replica(model), text))
-        except RedisError:
-            raise
-        except Exception as error:
-            log_failure(f"explaining with model {model!r}", error)
-            return []
-
-    def _time(self, commit: Commit, requests: list[Request]) -> None:
-        by_arrival = Counter[int]()
-        for request in requests:
-            if not request.dry:
-                by_arrival[entry_time(request.entry)] += len(request.texts)
-        for arrived, texts in by_arrival.items():
-            LATENCY.observe(commit.counters, commit.queue, self._seconds_since(arrived), texts)
-
-    def _now(self) -> int:
-        return self._clock[0] + int(1e6 * (time.monotonic() - self._clock[1]))
-
-    def _seconds_since(self, milliseconds: int) -> float:
-        return min(max(self._now() / 1000 - milliseconds, 0), _LONGEST_WAIT_MS) / 1000
+        commit.answers = [answers[request.entry] for request in batch.requests]
+        commit.reply_tos = [request.reply_to for request in batch.requests]
+        return commit, records
 
 
-def _faults(group: list[Request]) -> dict[int, Fault]:
+def _score_around_failures(
+    replica: Replica, texts: list[str], faults: dict[int, Fault], top: int
+) -> Scored:
+    """If scoring raises, tries each text alone, so that one does not fail its neighbours."""
+    model, internal = replica.metadata.name, fault_of("internal")
+    try:
+        return scoring.score(replica, texts, faults, top)
+    except Exception as error:
+        log_failure(f"classifying with model {model!r}", error)
+    try:
+        failed = {at for at, text in enumerate(texts) if not scoring.can_score(replica, text)}
+        rest = ["" if at in failed else text for at, text in enumerate(texts)]
+        return scoring.score(replica, rest, dict.fromkeys(failed, internal) | faults, top)
+    except Exception:
+        return scoring.refuse(model, len(texts), faults, internal)
+
+
+def _explain(replica: Replica, request: Request) -> list[Any]:
+    try:
+        return lua_strings(scoring.explanation(replica, request.texts[0]))
+    except Exception as error:
+        log_failure(f"explaining with model {request.model!r}", error)
+        return []
+
+
+def _count_latency(commit: Commit, batch: Batch, arrivals: Counter[int]) -> None:
+    """`arrivals` has the number of texts that were queued in each millisecond."""
+    now_ms = batch.now() / 1000
+    for queued_ms, texts in arrivals.items():
+        seconds = min(max(now_ms - queued_ms, 0), _LONGEST_WAIT_MS) / 1000
+        LATENCY.observe(commit.counters, batch.queue, seconds, texts)
+
+
+def _faults(requests: list[Request]) -> dict[int, Fault]:
+    """By position among all their texts."""
     faults, start = dict[int, Fault](), 0
-    for request in group:
+    for request in requests:
         if request.faults:
             faults |= {start + at: fault_of(code) for at, code in request.faults.items()}
         start += len(request.texts)

@@ -6,16 +6,28 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from bayesq.producer.wire import records
-from bayesq.producer.wire.answers import Sheet, heading
-from bayesq.producer.wire.fields import INBOX, index_field
-from bayesq.producer.wire.requests import Request
-from bayesq.worker.link import wire_values
+from bayesq.protocol.counters import RETRIES
+from bayesq.protocol.keys import INBOX, WORKER_GROUP, Keys, id_field
+from bayesq.protocol.scripts import Command, Script, lua
+from bayesq.protocol.wire import records
+from bayesq.protocol.wire.answers import ResultColumns, heading
+from bayesq.protocol.wire.packing import lua_strings, pack
+from bayesq.protocol.wire.requests import Request
+from bayesq.worker.scripts import PUBLISHING_LUA, RETENTION_LUA
 
+_ANSWER = Script(
+    records.RECORDS_LUA,
+    PUBLISHING_LUA,
+    RETENTION_LUA,
+    lua(__package__, "answer", GROUP=WORKER_GROUP),
+    flags="allow-oom",  # or a full server could never be drained
+)
 _RECORD_BYTES, _INDEX_BYTES = 200, 110  # what Redis spends beside the data
 
 
-class Record(Struct):
+class RecordInfo(Struct):
+    """What the script must know of a record, beside its bytes."""
+
     name: str
     bytes: int
     for_review: bool
@@ -24,6 +36,8 @@ class Record(Struct):
 
 
 class Commit(Struct):
+    """All that answering a batch writes."""
+
     worker: str
     queue: str
     budget: int
@@ -31,20 +45,23 @@ class Commit(Struct):
     retry_keys: list[str] = []
     reply_tos: list[str] = []
     answers: list[list[Any]] = []
-    records: list[Record] = []
+    records: list[RecordInfo] = []
     dead: list[list[Any]] = []
     counters: Counter[str] = field(default_factory=Counter)
 
+    def command(self, keys: Keys, records: list[bytes]) -> Command:
+        return _ANSWER.command(keys, pack(self), RETRIES.field(self.queue), *records)
 
-def name_texts(sheet: Sheet, requests: list[Request]) -> str:
-    """Gives the sheet its ids, and returns the name of the record that made-up ones refer to."""
+
+def name_texts(columns: ResultColumns, requests: list[Request]) -> str:
+    """Fills in the ids, and returns the name of the record that made-up ones refer to."""
     name = secrets.token_hex(7)
-    sheet.ids, start = records.made_up_ids(name, len(sheet.statuses)), 0
+    columns.ids, start = records.made_up_ids(name, len(columns.statuses)), 0
     for request in requests:
         if request.ids:
             for at, id in enumerate(request.ids, start):
                 if id:
-                    sheet.ids[at] = id
+                    columns.ids[at] = id
         start += len(request.texts)
     return name
 
@@ -55,10 +72,10 @@ def retain(
     time: int,
     requests: list[Request],
     texts: list[str],
-    sheet: Sheet,
+    columns: ResultColumns,
     *,
     is_job: bool,
-) -> tuple[Record, bytes]:
+) -> tuple[RecordInfo, bytes]:
     newest: dict[str, tuple[int, str]] = {}
     start = 0
     for request in requests:
@@ -72,26 +89,26 @@ def retain(
                 if id:
                     newest[id] = at, order
         start += len(request.texts)
-    fields = [index_field(sheet.model, id) for id in newest]
-    data = records.pack(time, fields, sheet, texts)
-    record = Record(
+    fields = [id_field(columns.model, id) for id in newest]
+    data = records.pack(time, fields, columns, texts)
+    record = RecordInfo(
         name,
         len(data) + _RECORD_BYTES + _INDEX_BYTES * len(fields) + sum(map(len, fields)),
-        for_review=queue == INBOX and "unsure" in sheet.statuses,
+        for_review=queue == INBOX and "unsure" in columns.statuses,
         fields=fields,
         pointers=[f"{name}.{at} {order}" for at, order in newest.values()],
     )
     return record, data
 
 
-def answer_fields(request: Request, sheet: Sheet, start: int) -> list[Any]:
-    """The answer to a request whose texts begin at `start` in the sheet."""
+def answer_fields(request: Request, columns: ResultColumns, start: int) -> list[Any]:
+    """The answer to a request whose texts begin at `start` in the columns."""
     fields = heading("result", request)
     if not request.many:
-        own = sheet.one_as_fields(start)
-        return fields + (wire_values(own) if sheet.tops else own)
-    if len(request.texts) < len(sheet.ids):
-        sheet = sheet.part(start, start + len(request.texts))
+        own = columns.one_as_fields(start)
+        return fields + (lua_strings(own) if columns.tops else own)
+    if len(request.texts) < len(columns.ids):
+        columns = columns.part(start, start + len(request.texts))
     if request.fault:
         fields += "status", "error", "code", request.fault.code, "error", str(request.fault)
-    return fields + wire_values(sheet.as_fields())
+    return fields + lua_strings(columns.as_fields())

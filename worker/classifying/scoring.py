@@ -9,9 +9,9 @@ import numpy as np
 from bayesq.model_store.bayes.explain import explain
 from bayesq.model_store.jit import Array
 from bayesq.model_store.storage.replica import Replica
-from bayesq.producer.wire.answers import Sheet, Top, Word
-from bayesq.producer.wire.limits import MESSAGES
-from bayesq.worker.monitoring.counters import CONFIDENCE, MAX_METRIC_LABELS, OTHER_LABELS
+from bayesq.protocol.counters import CLASSIFIED, CONFIDENCE, MAX_METRIC_LABELS, OTHER_LABELS
+from bayesq.protocol.limits import MESSAGES
+from bayesq.protocol.wire.answers import ResultColumns, Top, Word
 
 Fault = tuple[str, str]  # a code and a message
 _STATUSES = np.array(["unsure", "ok"], object)
@@ -20,7 +20,7 @@ _MOST_SCORES = 1 << 22  # texts times labels, held at once
 
 
 class Scored(NamedTuple):
-    sheet: Sheet
+    columns: ResultColumns
     counters: Counter[str]
 
 
@@ -30,40 +30,41 @@ def fault_of(code: str) -> Fault:
 
 def refuse(model: str, size: int, faults: dict[int, Fault], otherwise: Fault) -> Scored:
     """Errors for every text. They are counted under no model: its name may be anything."""
-    sheet = Sheet(model, 0, [], [""] * size, [""] * size, [0.0] * size)
-    _mark(sheet, dict.fromkeys(range(size), otherwise) | faults)
-    return Scored(sheet, Counter({"classified\n\nerror\n": size}))
+    columns = ResultColumns(model, 0, [], [""] * size, [""] * size, [0.0] * size)
+    _mark(columns, dict.fromkeys(range(size), otherwise) | faults)
+    return Scored(columns, Counter({CLASSIFIED.field("", "error", ""): size}))
 
 
 def score(replica: Replica, texts: list[str], faults: dict[int, Fault], top: int) -> Scored:
-    classifier, head = replica.classifier, replica.head
+    classifier, metadata = replica.classifier, replica.metadata
     step = _MOST_SCORES // classifier.table.width
     parts = [_judge(replica, texts[at : at + step], top) for at in range(0, len(texts) or 1, step)]
     best, confidence, sure, tops = (
         parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
     )
-    sheet = Sheet(
-        head.name,
-        head.state.version,
+    columns = ResultColumns(
+        metadata.name,
+        metadata.state.version,
         [],
         _STATUSES.take(sure).tolist(),
         classifier.guesses.take(best).tolist(),
         confidence.tolist(),
         tops=tops.tolist() if top else None,
     )
-    if replies := head.options.replies:
-        sheet.replies = [
-            replies.get(label) if ok else None for label, ok in zip(sheet.labels, sure, strict=True)
+    if replies := metadata.options.replies:
+        columns.replies = [
+            replies.get(label) if ok else None
+            for label, ok in zip(columns.labels, sure, strict=True)
         ]
     if faults:
-        _mark(sheet, faults)
+        _mark(columns, faults)
         best, confidence, sure = (
             np.delete(each, list(faults)) for each in (best, confidence, sure)
         )
     counters = _count(replica, best, confidence, sure)
     if faults:
-        counters[f"classified\n{head.name}\nerror\n"] = len(faults)
-    return Scored(sheet, counters)
+        counters[CLASSIFIED.field(metadata.name, "error", "")] = len(faults)
+    return Scored(columns, counters)
 
 
 def can_score(replica: Replica, text: str) -> bool:
@@ -106,29 +107,24 @@ def _judge(replica: Replica, texts: list[str], top: int) -> tuple[Array, Array, 
     return best, confidence, (grounded & (confidence >= replica.threshold)).view(np.int8), tops
 
 
-def _mark(sheet: Sheet, faults: dict[int, Fault]) -> None:
-    size = len(sheet.statuses)
-    sheet.codes, sheet.errors = [None] * size, [None] * size
+def _mark(columns: ResultColumns, faults: dict[int, Fault]) -> None:
+    size = len(columns.statuses)
+    columns.codes, columns.errors = [None] * size, [None] * size
     for at, fault in faults.items():
-        sheet.statuses[at], sheet.labels[at], sheet.confidences[at] = "error", "", 0.0
-        sheet.codes[at], sheet.errors[at] = fault
+        columns.statuses[at], columns.labels[at], columns.confidences[at] = "error", "", 0.0
+        columns.codes[at], columns.errors[at] = fault
 
 
 def _count(replica: Replica, best: Array, confidence: Array, sure: Array) -> Counter[str]:
-    model, classifier, counters = replica.head.name, replica.classifier, Counter[str]()
+    model, classifier, counters = replica.metadata.name, replica.classifier, Counter[str]()
     # Bin 0 and 1 are "no guess"; then each label has an unsure and an ok bin.
     bins = np.bincount(2 * best + 2 + sure)
     for place in bins.nonzero()[0].tolist():
         column = place // 2 - 1
         common = column < 0 or classifier.indices[column] < MAX_METRIC_LABELS
         label = classifier.guesses[column] if common else OTHER_LABELS
-        counters[f"classified\n{model}\n{'ok' if place & 1 else 'unsure'}\n{label}"] += int(
-            bins[place]
-        )
-    for bucket, count in enumerate(
-        np.bincount(_CONFIDENCE_BOUNDS.searchsorted(confidence)).tolist()
-    ):
-        if count:
-            counters[f"confidence\n{model}\n{bucket}"] = count
-    counters[f"confidence\n{model}\nsum"] = round(confidence.sum() * CONFIDENCE.units)
+        status = "ok" if place & 1 else "unsure"
+        counters[CLASSIFIED.field(model, status, label)] += int(bins[place])
+    buckets = np.bincount(_CONFIDENCE_BOUNDS.searchsorted(confidence)).tolist()
+    CONFIDENCE.add(counters, model, buckets, confidence.sum())
     return counters

@@ -1,90 +1,99 @@
-"""Learns and forgets a run of one model's examples, a slice to a write."""
+"""Learns and forgets one model's examples, as many as fit a write."""
 
-from collections.abc import Iterator
 from contextlib import suppress
-from itertools import accumulate, takewhile
+from itertools import accumulate, islice, takewhile
 from typing import Any, NamedTuple
 
-import msgspec
-
-from bayesq.model_store.errors import ModelError
-from bayesq.model_store.examples import Version
-from bayesq.model_store.recipe import Recipe
-from bayesq.model_store.records import MAX_MODELS, Head
 from bayesq.model_store.storage.edit import Edit
-from bayesq.model_store.storage.feedback import Ledger
-from bayesq.model_store.storage.pace import Pace
-from bayesq.producer.wire.feedback import Feedback, Item
-from bayesq.producer.wire.fields import entry_time
-from bayesq.producer.wire.limits import MESSAGES
-from bayesq.worker import set_aside
-from bayesq.worker.learning import live_quality, retained
-from bayesq.worker.learning.lease import Lease, Progress, Write
-from bayesq.worker.learning.live_quality import Lesson
-from bayesq.worker.turns import request_time
+from bayesq.model_store.storage.examples import Version
+from bayesq.model_store.storage.feedback import FeedbackRules
+from bayesq.model_store.storage.metadata import ModelMetadata
+from bayesq.model_store.storage.write_sizer import WriteSizer
+from bayesq.model_store.text.recipe import Recipe
+from bayesq.protocol.counters import LEARNED
+from bayesq.protocol.errors import ModelError
+from bayesq.protocol.limits import MAX_MODELS, MESSAGES
+from bayesq.protocol.wire import set_aside
+from bayesq.protocol.wire.feedback import Feedback, Item
+from bayesq.protocol.wire.fields import entry_time, request_time
+from bayesq.worker.learning import live_accuracy, receipts, retained
+from bayesq.worker.learning.backlog import Entry
+from bayesq.worker.learning.lease import Status
+from bayesq.worker.learning.live_accuracy import Correction
+from bayesq.worker.learning.set_aside_index import SetAsideIndex
+from bayesq.worker.learning.write import Write
+from bayesq.worker.process.state import WorkerState
 
-_SLICE_CHARACTERS = 300_000
+_MOST_CHARACTERS = 300_000  # in one write
 
 
 class Piece(NamedTuple):
+    """One piece of feedback: an item, with the entry that it came in."""
+
     feedback: Feedback
     item: Item
 
 
-class Run:
-    def __init__(
-        self, lease: Lease, pace: Pace, index: set_aside.Index, model: str, taken: int
-    ) -> None:
-        self._lease, self._pace, self._index = lease, pace, index
-        self._model, self._taken = model, taken
+class ExampleWriter:
+    def __init__(self, worker: WorkerState) -> None:
+        self._worker, self._store = worker, worker.store
+        self._set_aside = SetAsideIndex(worker.namespace)
 
-    def apply(self, entries: list[Feedback], progress: Progress) -> Iterator[None]:
-        """Yields after each write. `progress` is that of the first entry."""
-        pieces = [Piece(entry, item) for entry in entries for item in entry.items]
-        done = len(progress.outcomes)
-        while done < len(pieces):
-            head = self._lease.models.head(self._model)
-            ahead = pieces[done : done + self._pace.examples]
-            write, outcomes = self._next_write(head, ahead[: _most(head, ahead)])
-            counted_as = self._model if head or write.change else ""
-            write.rejected = _rejections(ahead, outcomes)
-            for (feedback, _), outcome in zip(ahead, outcomes, strict=False):
-                write.counters[f"feedback\n{counted_as}\n{_told(outcome)}"] += 1
-                progress.outcomes.append(outcome)
-                if len(progress.outcomes) == len(feedback.items):
-                    version = self._version(head, write)
-                    self._lease.finish(
-                        write, feedback, answer(feedback, progress.outcomes, version)
-                    )
-                    progress = Progress()
-            done += len(outcomes)
-            if progress.outcomes:
-                self._lease.note(write, pieces[done].feedback, progress)
-            self._lease.commit(write)
-            yield
+    def next_write(
+        self,
+        model: str,
+        metadata: ModelMetadata | None,
+        entries: list[Entry],
+        sizer: WriteSizer,
+        status: Status,
+    ) -> Write:
+        """Serves the next of the entries' items, and ends each entry whose items are all served."""
+        unserved = (
+            Piece(entry.feedback, item)
+            for entry in entries
+            for item in entry.feedback.items[len(entry.progress.outcomes) :]
+        )
+        pieces = _fitting(list(islice(unserved, sizer.examples)), metadata)
 
-    def _next_write(self, head: Head | None, pieces: list[Piece]) -> tuple[Write, list[str]]:
         def attempt(size: int) -> tuple[tuple[Write, list[str]], int]:
-            edit, write, outcomes = self._edit(head, pieces[:size])
+            edit, write, outcomes = self._edit(model, metadata, pieces[:size], status)
             write.change = edit.change() if edit.touched else None
             return (write, outcomes), edit.size
 
-        return self._pace.fit(len(pieces), attempt)[0]
+        (write, outcomes), _ = sizer.fit(len(pieces), attempt)
+        counted_as = model if metadata or write.change else ""  # any name may have been sent
+        write.counters.update(
+            LEARNED.field(counted_as, receipts.public_outcome(each)) for each in outcomes
+        )
+        write.rejected = _rejections(pieces, outcomes)
+        version = (metadata.state.version if metadata else 0) + bool(write.change)
+        remaining = iter(outcomes)
+        for entry in entries:
+            done, due = entry.progress.outcomes, len(entry.feedback.items)
+            done += islice(remaining, due - len(done))
+            if len(done) < due:
+                if done:
+                    write.save_progress(entry)
+                break
+            write.finish(entry, receipts.answer(entry.feedback, done, version))
+        return write
 
-    def _edit(self, head: Head | None, pieces: list[Piece]) -> tuple[Edit, Write, list[str]]:
-        link, store = self._lease.link, self._lease.link.store
-        edit = Edit(store, head) if head else Edit.creating(store, self._model, Recipe())
-        crowded = not head and link.redis.hlen(f"{link.prefix}models") >= MAX_MODELS
+    def _edit(
+        self, model: str, metadata: ModelMetadata | None, pieces: list[Piece], status: Status
+    ) -> tuple[Edit, Write, list[str]]:
+        store = self._store
+        edit = Edit(store, metadata) if metadata else Edit.creating(store, model, Recipe())
+        crowded = not metadata and store.model_count() >= MAX_MODELS
         sound = [piece for piece in pieces if not piece.item.fault]
         edit.load([item.id for _, item in sound])
         by_id = [item.id for feedback, item in sound if feedback.forget or item.text is None]
-        seen = retained.find(link, self._model, by_id)
+        seen = retained.find(store.namespace, model, by_id)
         window = edit.options.window
         overflows = window and edit.state.examples + len(pieces) > window
-        ledger = Ledger(edit, store.oldest(edit.state, 2 * len(pieces)) if overflows else [])
-        write, outcomes, lessons = Write(self._model), list[str](), []
+        rules = FeedbackRules(edit, store.oldest(edit.state, 2 * len(pieces)) if overflows else [])
+        write, outcomes, corrections = Write(model), list[str](), []
         if forgets := [item.id for feedback, item in sound if feedback.forget]:
-            write.purge = self._index.entries(self._model, forgets)
+            write.purge = self._set_aside.entries(model, forgets)
         for feedback, item in pieces:
             # A text sent after the feedback is not the one that the feedback was about.
             classified = seen.get(item.id)
@@ -93,7 +102,7 @@ class Run:
             if item.fault:
                 outcomes.append(item.fault)
             elif feedback.forget:
-                found = ledger.forget(item.id) | bool(classified)
+                found = rules.forget(item.id) | bool(classified)
                 found |= item.id not in write.erase and self._was_set_aside(write, item.id)
                 outcomes.append("forgotten" if found else "not_found")
                 if classified or item.id not in seen:
@@ -104,47 +113,22 @@ class Run:
             elif crowded:
                 outcomes.append("too_many_models")
             else:
-                time = request_time(feedback.entry, self._taken)
+                time = request_time(feedback.entry, status.time)
                 new = Version(item.label, time, text, feedback.source, trained=bool(feedback.mode))
                 try:
-                    outcomes.append(ledger.learn(item.id, new, overwrite=feedback.mode != "train"))
+                    outcomes.append(rules.learn(item.id, new, overwrite=feedback.mode != "train"))
                 except ModelError as error:
                     outcomes.append(error.code)
                 if outcomes[-1] in ("added", "replaced") and not feedback.mode:
-                    lessons.append(Lesson(new, edit.stored(item.id)))
-        if head and lessons:
-            with suppress(ModelError):  # damaged counts must not keep feedback out
-                edit.live = live_quality.hits(self._lease.models.replica(self._model), lessons)
+                    corrections.append(Correction(new, edit.stored(item.id)))
+        if metadata and corrections:
+            # Damaged counts must not keep feedback out.
+            with suppress(ModelError), self._worker.models.borrow(model, status.epoch) as replica:
+                edit.live = live_accuracy.hits(replica, corrections)
         return edit, write, outcomes
 
     def _was_set_aside(self, write: Write, id: str) -> bool:
-        return bool(write.purge and self._index.entries(self._model, [id]))
-
-    @staticmethod
-    def _version(head: Head | None, write: Write) -> int:
-        return (head.state.version if head else 0) + bool(write.change)
-
-
-def answer(feedback: Feedback, outcomes: list[str], version: int) -> list[Any]:
-    codes = [outcome if outcome in MESSAGES else None for outcome in outcomes]
-    first = next(filter(None, codes), None)
-    fields: list[Any] = ["model_version", str(version), "status", "error" if first else "ok"]
-    if first:
-        fields += "code", first, "error", MESSAGES[first]
-    if not feedback.many:
-        return [*fields, "id", feedback.items[0].id, "outcome", _told(outcomes[0])]
-    columns: dict[str, list[Any]] = {
-        "ids": [item.id for item in feedback.items],
-        "statuses": ["error" if code else "ok" for code in codes],
-        "outcomes": [_told(outcome) for outcome in outcomes],
-    }
-    if first:
-        columns |= {"codes": codes, "errors": [code and MESSAGES[code] for code in codes]}
-    kinds = set(columns["outcomes"])
-    fields += "outcome", kinds.pop() if len(kinds) == 1 else "mixed" if kinds else "unchanged"
-    return fields + [
-        part for name, column in columns.items() for part in (name, msgspec.json.encode(column))
-    ]
+        return bool(write.purge and self._set_aside.entries(write.model, [id]))
 
 
 def _rejections(pieces: list[Piece], outcomes: list[str]) -> list[list[Any]]:
@@ -158,20 +142,17 @@ def _rejections(pieces: list[Piece], outcomes: list[str]) -> list[list[Any]]:
     return [fields for _, fields in kept]
 
 
-def _most(head: Head | None, pieces: list[Piece]) -> int:
-    """How many pieces may share a write, as far as can be told before looking at them."""
+def _fitting(pieces: list[Piece], metadata: ModelMetadata | None) -> list[Piece]:
+    """The first of them that may share a write, as far as can be told without counting them."""
     lengths = accumulate(len(item.text) if isinstance(item.text, str) else 0 for _, item in pieces)
-    most = max(1, len(list(takewhile(lambda total: total <= _SLICE_CHARACTERS, lengths))))
-    if not pieces[0].feedback.mode and not pieces[0].feedback.forget:
-        # A slice is scored before any of it is learned, so it must be small beside the model.
-        most = min(most, max(4, head.state.examples // 2 if head else 0))
-    return most
+    most = max(1, len(list(takewhile(lambda total: total <= _MOST_CHARACTERS, lengths))))
+    if pieces and not pieces[0].feedback.mode and not pieces[0].feedback.forget:
+        # For live accuracy a write is scored before any of it is learned, so it must be small
+        # beside the model.
+        most = min(most, max(4, metadata.state.examples // 2 if metadata else 0))
+    return pieces[:most]
 
 
 def _newer_text(*texts: Version | retained.Seen | None) -> str | None:
     candidates = [each for each in texts if each]
     return max(candidates, key=lambda each: each.time).text if candidates else None
-
-
-def _told(outcome: str) -> str:
-    return "rejected" if outcome in MESSAGES else outcome

@@ -1,220 +1,150 @@
-"""Works through the feedback that came with a lease, strictly in order."""
+"""The learner: holds the lease while feedback waits, and lets models take turns at writing."""
 
 import time
-from collections.abc import Iterator
-from contextlib import suppress
-from itertools import groupby
+from collections import deque
+from concurrent.futures import Future
 from typing import Any
 
-import msgspec
+from redis import RedisError
 
-from bayesq.model_store.errors import ModelError
-from bayesq.model_store.storage.pace import Pace
-from bayesq.producer.wire.feedback import Feedback, parse_feedback
-from bayesq.producer.wire.fields import FEEDBACK, Fields, as_key, decode
-from bayesq.producer.wire.limits import MESSAGES
-from bayesq.worker import set_aside
-from bayesq.worker.learning import building, examples
-from bayesq.worker.learning.lease import Lease, LeaseLost, Progress, Write
-from bayesq.worker.learning.operations import LEAVE_COUNTS_ALONE, OPERATIONS, Operation
-from bayesq.worker.line import Line
-from bayesq.worker.link import Link
-from bayesq.worker.logs import log
-from bayesq.worker.models import Models
-from bayesq.worker.turns import MAX_STRIKES, Grant
+from bayesq.protocol.limits import MAX_CRASHES
+from bayesq.protocol.logs import log_failure
+from bayesq.worker.learning import lease, notes
+from bayesq.worker.learning.backlog import Backlog, Entry
+from bayesq.worker.learning.lease import Lease
+from bayesq.worker.learning.processor import FeedbackProcessor, ForeignCounts
+from bayesq.worker.learning.write import Write
+from bayesq.worker.model_cache import Loading
+from bayesq.worker.process.machine import WAIT_MS, State, StateMachine
+from bayesq.worker.process.state import WorkerState
 
-_STAND_BACK_SECONDS = 1.0
-_MOST_POISONS = 3  # in one batch; then the fault is hardly the examples', and the rest go too
+_POLL_SECONDS = 0.1  # for a lease that another worker holds
+_HAND_OVER_SECONDS = 1.0
+_READ_AHEAD_SECONDS = 0.02  # between two writes
+# Under a backlog of texts, feedback gathers for some times as long as its last write took, since
+# a write of five pieces costs little more than a write of one.
+_GATHER_TIMES, _GATHER_SECONDS = 20, 0.06
 
 
-class Learner:
-    def __init__(self, link: Link, models: Models) -> None:
-        self.link, self.models = link, models
-        self.pace, self.index = Pace(), set_aside.Index(link)
-        self.stands_back_until = 0.0
-        self._lease: Lease | None = None
-        self.line = Line(link.pool)
+class Learner(StateMachine):
+    """Goes acquire -> choose -> write -> choose -> write, until the stream is empty.
 
-    def settle(self) -> None:
-        """Waits for a write sent in a hurry. If it was refused, its feedback comes again."""
-        if self.line.busy:
-            self.line.receive()
+    Each write serves one model for some milliseconds, and its reply brings the entries that have
+    come meanwhile. So a long operation on one model delays the others by one write at a time.
+    """
 
-    def step_down(self) -> None:
-        """Before a clean stop, which the next learner would otherwise take for a death."""
-        if self._lease and self._lease.held:
-            with suppress(LeaseLost):
-                self._lease.commit(Write(release=True))
-        self.settle()
+    activity = "learning"
+    _lease: Lease
+    _backlog: Backlog
+    _turn: tuple[str, deque[Entry]]  # the model that writes next, and its entries
 
-    def work(self, grant: Grant, taken: int, *, hurried: bool) -> Iterator[None]:
-        """Yields after each write, so that the worker can classify in between."""
-        lease = self._lease = Lease(self.link, self.models, grant, self.line if hurried else None)
+    def __init__(self, worker: WorkerState) -> None:
+        super().__init__(worker)
+        self._processor = FeedbackProcessor(worker)
+        self._loading: dict[str, Future[Any]] = {}
+        self._has_failed = False
+        self._paused = False
+
+    def _begin(self) -> State:
+        return self._acquire
+
+    def _acquire(self) -> State:
+        """Waits for feedback, and takes the lease."""
+        if self._worker.stopping.is_set():
+            return None
+        granted = lease.acquire(self._worker, has_failed=self._has_failed)
+        self._has_failed = False
+        if not isinstance(granted, Lease):
+            time.sleep(_POLL_SECONDS if granted == "taken" else 0)
+            return self._acquire
+        self._lease, self._paused, self._loading = granted, granted.status.paused, {}
+        self._backlog = Backlog(granted.notes, paused=self._paused)
+        self._backlog.add(granted.status.entries)
+        return self._choose
+
+    def _choose(self) -> State:
+        """Picks the model whose turn it is."""
+        if not self._lease.is_held:
+            return self._acquire
+        status = self._lease.status
+        if self._worker.stopping.is_set() or status.suspended or status.paused != self._paused:
+            return self._release
+        self._loading = {model: load for model, load in self._loading.items() if not load.done()}
+        for turn in self._backlog:
+            if turn[0] not in self._loading:
+                self._turn = turn
+                return self._write_alone if notes.ISOLATING in self._lease.notes else self._write
+        return self._wait
+
+    def _write(self) -> State:
+        """Makes and commits the chosen model's next write."""
+        (model, entries), started = self._turn, time.monotonic()
+        # The first crash named no model.
+        crashes = 1 + int(self._lease.notes.get(notes.crashes(model), 0))
         try:
-            self._slow_down(lease)
-            for _ in _Shift(self, lease, grant, taken).work():
-                self._slow_down(lease)
-                if lease.held:
-                    yield
-        except LeaseLost:
-            return
-        except Exception:
-            # Without the lease, the model may change under any read. That is nobody's fault.
-            if not lease.is_lost():
-                raise
-        if lease.wary:
-            yield  # a wary turn brings no texts, so the next one must
-
-    def _slow_down(self, lease: Lease) -> None:
-        if lease.wary:
-            self.pace.examples = 1
-
-
-class _Shift:
-    def __init__(self, learner: Learner, lease: Lease, grant: Grant, taken: int) -> None:
-        self._learner, self._grant, self._taken = learner, grant, taken
-        self._link, self._models = learner.link, learner.models
-        self._fields: dict[str, Fields] = dict(grant.entries)
-        self.lease = lease
-
-    def work(self) -> Iterator[None]:
-        grant, lease = self._grant, self.lease
-        entries = [parse_feedback(entry, fields) for entry, fields in grant.entries]
-        retries = self._retries(entries)
-        progress = msgspec.json.decode(grant.progress or b"{}", type=Progress)
-        lease.ahead = grant.paused and grant.scanned != "0-0"
-
-        def kind(feedback: Feedback) -> tuple[Any, ...]:
-            alone = feedback.op or not feedback.items or feedback.entry in retries
-            waits = grant.paused and not feedback.frees_memory
-            replayed = feedback.frees_memory and _order(feedback.entry) <= _order(grant.scanned)
-            return waits, replayed, feedback.model, alone and feedback.entry
-
-        for (waits, lease.quiet, model, alone), grouped in groupby(entries, kind):
-            group = list(grouped)
-            if waits:
-                lease.pass_over(group[-1])
-            elif group[0].entry in retries:
-                self._drop_retry(group[0])
-            elif grant.strikes >= MAX_STRIKES:
-                self._set_aside(group[0], progress)
-            elif group[0].fault:
-                self._reject(group[0], group[0].fault.code, str(group[0].fault))
+            if crashes >= MAX_CRASHES:
+                write = self._processor.set_aside(entries[0])
             else:
-                if group[0].op not in LEAVE_COUNTS_ALONE:
-                    yield from self._make_countable(model)
-                if group[0].op:
-                    yield from self._operate(group[0], progress)
-                elif alone:
-                    self._finish(Write(), group[0], examples.answer(group[0], [], 0))
-                else:
-                    run = examples.Run(
-                        lease, self._learner.pace, self._learner.index, model, self._taken
-                    )
-                    yield from run.apply(group, progress)
-            progress = Progress()
+                alone = notes.ISOLATING in self._lease.notes
+                write = self._processor.next_write(model, entries, self._lease.status, alone=alone)
+        except Loading as loading:
+            self._loading[model] = loading.future
+            return self._choose
+        except ForeignCounts:
+            return self._hand_over
+        except RedisError:
+            raise
+        except Exception as error:
+            # Without the lease, the model may change under any read. That is nobody's fault.
+            self._has_failed = not self._lease.is_lost()
+            if self._has_failed:
+                log_failure("learning", error)
+            return self._acquire
+        if left := int(self._lease.notes.get(notes.ISOLATING, 0)):
+            write.notes |= {notes.SUSPECT: "", notes.crashes(model): ""}
+            write.notes[notes.ISOLATING] = str(left - 1 or "")
+        has_caught_up = entries[-1].is_finished
+        self._commit(write)
+        self._backlog.end_turn(model)
+        if has_caught_up and self._worker.texts_are_backed_up:
+            time.sleep(min(_GATHER_TIMES * (time.monotonic() - started), _GATHER_SECONDS))
+            self._commit(Write())
+        return self._choose
 
-    def _retries(self, entries: list[Feedback]) -> set[str]:
-        """Entries whose token belongs to another entry."""
-        keys = [feedback.retry_key for feedback in entries if feedback.retry_key]
-        stored = (
-            self._link.redis.hmget(f"{self._link.prefix}tokens:{FEEDBACK}", keys) if keys else []
-        )
-        firsts = {key: entry.decode() for key, entry in zip(keys, stored, strict=True) if entry}
-        return {
-            feedback.entry
-            for feedback in entries
-            if feedback.retry_key
-            and firsts.setdefault(feedback.retry_key, feedback.entry) != feedback.entry
-        }
+    def _write_alone(self) -> State:
+        """After a crash: says which model it is about to work on, in case it crashes again."""
+        with self._worker.retrying_a_crash:
+            self._commit(Write(notes={notes.SUSPECT: self._turn[0]}))
+            return self._write() if self._lease.is_held else self._acquire
 
-    def _make_countable(self, model: str) -> Iterator[None]:
-        """Never touches counts that another analyzer made: leaves them to it, or recounts them."""
-        while (head := self._models.head(model)) and (
-            building.is_foreign(head.state.generation)
-            or (head.state.building and building.is_foreign(head.state.building))
-        ):
-            generation = head.state.generation
-            if building.is_foreign(generation) and building.is_served(self._link, generation):
-                self._learner.stands_back_until = time.monotonic() + _STAND_BACK_SECONDS
-                self.lease.commit(Write(release=True))
-                raise LeaseLost
-            self.lease.commit(
-                Write(change=building.advance(self._link.store, self._learner.pace, head))
-            )
-            yield
+    def _wait(self) -> State:
+        """All that it has read waits for a load, or for the end of a pause."""
+        keys = self._namespace.keys
+        streams: dict[str, str | bytes] = {keys.wakeups: self._lease.status.last_wakeup}
+        if self._backlog.has_room:
+            streams[keys.feedback] = self._backlog.last_read
+        self._namespace.redis.xread(streams, count=1, block=WAIT_MS)
+        self._commit(Write())
+        return self._choose
 
-    def _operate(self, feedback: Feedback, progress: Progress) -> Iterator[None]:
-        if feedback.op not in OPERATIONS:
-            return self._reject(
-                feedback, "malformed", f"`op` must be one of {', '.join(OPERATIONS)}"
-            )
-        operation = Operation(
-            self._link.store,
-            self._learner.pace,
-            feedback.model,
-            feedback.args,
-            progress,
-            self._taken,
-        )
-        while True:
-            try:
-                step = OPERATIONS[feedback.op](operation, self._models.head(feedback.model))
-            except ModelError as error:
-                return self._reject(feedback, error.code, str(error))
-            write = Write(change=step.change)
-            if step.last:
-                write.follow_up = (
-                    ["model", feedback.model, "op", "rebuild"] if step.build_on else []
-                )
-                answer = ["status", "ok", "outcome", feedback.op, "changed", str(progress.changed)]
-                self._finish(write, feedback, answer)
-                yield
-                return None
-            self.lease.note(write, feedback, progress)
-            self.lease.commit(write)
-            yield
+    def _hand_over(self) -> State:
+        """Leaves the lease for a while to a worker that has the model's analyzer."""
+        self._commit(Write(release=True))
+        self._worker.stopping.wait(_HAND_OVER_SECONDS)
+        return self._acquire
 
-    def _drop_retry(self, feedback: Feedback) -> None:
-        write = Write()
-        write.counters[f"retries\n{FEEDBACK}"] = 1
-        self._finish(write, feedback, None)
+    def _release(self) -> State:
+        """A lease that is not released counts as a crash."""
+        self._commit(Write(release=True))
+        return self._acquire
 
-    def _reject(self, feedback: Feedback, code: str, message: str) -> None:
-        write, fields = Write(), self._fields[feedback.entry]
-        write.rejected = [set_aside.whole(feedback, fields, code, message)]
-        write.counters["feedback\n\nrejected"] = 1
-        self._finish(write, feedback, self._refusal(feedback, code, message))
-
-    def _set_aside(self, feedback: Feedback, progress: Progress) -> None:
-        """Takes out the example that is next, or the whole entry if it has none."""
-        log.error("workers kept failing on feedback entry %s: setting it aside", feedback.entry)
-        write, left = Write(), feedback.items[len(progress.outcomes) :]
-        if progress.outcomes.count("poison") + 1 < _MOST_POISONS:
-            left = left[:1]
-        progress.outcomes += ["poison"] * len(left)
-        fields, message = self._fields[feedback.entry], MESSAGES["poison"]
-        write.dead = [set_aside.example(feedback, item, "poison") for item in left] or [
-            set_aside.whole(feedback, fields, "poison", message)
-        ]
-        write.counters[f"dead\n{FEEDBACK}"] = len(write.dead)
-        if not left:
-            self.lease.finish(write, feedback, self._refusal(feedback, "poison", message))
-        elif len(progress.outcomes) == len(feedback.items):
-            self.lease.finish(write, feedback, examples.answer(feedback, progress.outcomes, 0))
-        else:
-            self.lease.note(write, feedback, progress)
-            write.release = True
-        self.lease.commit(write)
-
-    def _refusal(self, feedback: Feedback, code: str, message: str) -> list[Any]:
-        id = as_key(decode(self._fields[feedback.entry].get(b"id", b""))) or ""
-        return ["id", id, "status", "error", "outcome", "rejected", "code", code, "error", message]
-
-    def _finish(self, write: Write, feedback: Feedback, answer: list[Any] | None) -> None:
-        self.lease.finish(write, feedback, answer)
-        self.lease.commit(write)
-
-
-def _order(entry: str) -> tuple[int, ...]:
-    return tuple(map(int, entry.split("-")))
+    def _commit(self, write: Write) -> None:
+        """Then reads on for a moment, to find other models' feedback behind a large backlog."""
+        deadline = None
+        while self._lease.is_held:
+            has_room = self._backlog.has_room
+            self._lease.commit(write, self._backlog.last_read if has_room else None)
+            self._backlog.add(self._lease.status.entries)
+            write, deadline = Write(), deadline or time.monotonic() + _READ_AHEAD_SECONDS
+            if not self._lease.status.more or time.monotonic() > deadline:
+                return

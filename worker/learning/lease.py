@@ -1,106 +1,111 @@
-"""The right to write models. Every write goes through here, and fails once it is lost."""
+"""The right to write models. Every write goes through here, and fails once the lease is lost."""
 
-from collections import Counter
-from typing import Any
+import secrets
+from typing import Any, NamedTuple, Self
 
-import msgspec
-from msgspec import Struct, field
+from bayesq.model_store.storage.change import WRITE_LUA
+from bayesq.protocol import connection
+from bayesq.protocol.keys import FEEDBACK
+from bayesq.protocol.namespace import Namespace
+from bayesq.protocol.presence import LIVENESS_LUA
+from bayesq.protocol.scripts import Command, Script, lua, lua_function
+from bayesq.protocol.wakeups import WAKEUPS_LUA
+from bayesq.protocol.wire.fields import Entries, pairs, read_entries
+from bayesq.protocol.wire.packing import pack
+from bayesq.protocol.wire.records import RECORDS_LUA
+from bayesq.worker.learning import notes
+from bayesq.worker.learning.maintenance import MAINTENANCE_LUA
+from bayesq.worker.learning.write import Write
+from bayesq.worker.process.machine import WAIT_MS
+from bayesq.worker.process.state import WorkerState
+from bayesq.worker.scripts import PUBLISHING_LUA, READING_LUA
 
-from bayesq.model_store.storage.change import Change, lua
-from bayesq.model_store.storage.edit import new_id
-from bayesq.producer.wire.answers import heading
-from bayesq.producer.wire.feedback import Feedback
-from bayesq.worker.line import Line
-from bayesq.worker.link import Link, pack, script, wire_values
-from bayesq.worker.models import Models
-from bayesq.worker.turns import Grant
-
-_LEARN = script("publishing", "learn", before=lua("write"))
-
-
-class Progress(Struct):
-    """How far an entry got. Whoever holds the lease next carries on from here."""
-
-    outcomes: list[str] = []  # of a batch's items so far: an outcome, or an error code
-    position: int = 0  # of an operation
-    changed: int = 0
-
-
-class Finished(Struct):
-    entry: str
-    reply_to: str
-    retry_key: str
-    answer: list[Any]
-    stays: bool
-
-
-class Write(Struct):
-    model: str = ""
-    change: Change | None = None
-    erase: list[str] = []  # ids whose retained texts go
-    purge: dict[str, list[str]] = {}  # set-aside entries that go, by stream
-    rejected: list[list[Any]] = []
-    dead: list[list[Any]] = []
-    counters: Counter[str] = field(default_factory=Counter)
-    finished: list[Finished] = []
-    place: list[Any] = []  # fields and values of the learner's hash
-    follow_up: list[str] = []  # a feedback entry to add
-    release: bool = False
-    turn: str = ""
-    next_turn: str = ""
+_STATUS_LUA = WAKEUPS_LUA, READING_LUA, lua(__package__, "status")
+# Both run at maxmemory too, or nothing could be forgotten there.
+_ACQUIRE = Script(
+    *_STATUS_LUA,
+    LIVENESS_LUA,
+    lua_function(notes.crashes),
+    lua(
+        __package__,
+        "acquire",
+        SUSPECT=notes.SUSPECT,
+        ISOLATING=notes.ISOLATING,
+        ISOLATED_WRITES=notes.ISOLATED_WRITES,
+    ),
+    flags="allow-oom",
+)
+_LEARN = Script(
+    *_STATUS_LUA,
+    *(RECORDS_LUA, WRITE_LUA, PUBLISHING_LUA, MAINTENANCE_LUA),
+    lua(__package__, "learn", FEEDBACK=FEEDBACK),
+    flags="allow-oom",
+)
 
 
-class LeaseLost(Exception):
-    """Another worker is the learner now, or Redis lost this one's last writes."""
+class Status(NamedTuple):
+    """What the lease's last call saw."""
+
+    time: int  # Redis's, in microseconds
+    epoch: bytes
+    paused: bool
+    suspended: bool
+    last_wakeup: bytes
+    more: bool  # the stream has entries beyond these
+    entries: Entries
+
+    @classmethod
+    def of(cls, reply: list[Any]) -> Self:
+        time, epoch, paused, suspended, wakeup, more, entries = reply
+        return cls(
+            time, epoch, bool(paused), bool(suspended), wakeup, bool(more), read_entries(entries)
+        )
 
 
 class Lease:
-    def __init__(self, link: Link, models: Models, grant: Grant, line: Line | None) -> None:
-        """With a `line`, the last write is sent on it and not waited for: nothing follows it."""
-        self.link, self.models, self._line = link, models, line
-        self._turn, self._last_entry = grant.turn, grant.entries[-1][0]
-        self.held = True
-        self.wary = bool(grant.strikes)  # a learner died lately, perhaps of what comes next
-        # While learning is paused, what frees memory is served ahead of its turn. It stays in
-        # the stream, and is applied again in its turn, quietly.
-        self.ahead = False
-        self.quiet = False
+    """It ends with the write that empties the stream.
 
-    def finish(self, write: Write, feedback: Feedback, answer: list[Any] | None) -> None:
-        """Adds the end of an entry to `write`. Without an answer it was a retry."""
-        told = answer is not None and not self.quiet
-        fields = heading("feedback", feedback) + wire_values(answer or [])
-        reply_to, retry_key = (feedback.reply_to, feedback.retry_key) if told else ("", "")
-        write.finished.append(Finished(feedback.entry, reply_to, retry_key, fields, self.ahead))
-        if self.ahead:
-            write.place += "scanned", feedback.entry
-        write.release = feedback.entry == self._last_entry
+    It is lost if another worker takes it over, or if Redis loses some of its writes.
+    """
 
-    def note(self, write: Write, feedback: Feedback, progress: Progress) -> None:
-        name = f"{'ahead' if self.ahead else 'progress'} {feedback.entry}"
-        write.place += wire_values([name, msgspec.json.encode(progress)])
+    def __init__(
+        self, namespace: Namespace, token: str, stored: list[bytes], status: Status
+    ) -> None:
+        self._namespace, self._fencing_token = namespace, token
+        self.notes = {name.decode(): value.decode() for name, value in pairs(stored).items()}
+        self.status, self.is_held = status, True
 
-    def pass_over(self, feedback: Feedback) -> None:
-        """Leaves the entries up to this one for when learning resumes."""
-        self.ahead = True
-        last = feedback.entry == self._last_entry
-        self.commit(Write(place=["scanned", feedback.entry], release=last))
+    def commit(self, write: Write, read_after: str | None = None) -> None:
+        """With `read_after`, the new status has the entries that follow that id."""
+        write.notes = {name: new for name, new in write.notes.items() if new or name in self.notes}
+        tokens = self._fencing_token, _new_token()
+        if not (reply := self._namespace.run(_LEARN, pack(write), *tokens, read_after or "")):
+            self.is_held = False
+            return
+        self._fencing_token, self.is_held, self.status = tokens[1], reply[0], Status.of(reply[1])
+        for name, value in write.notes.items():
+            if value:
+                self.notes[name] = value
+            else:
+                del self.notes[name]
 
     def is_lost(self) -> bool:
-        turn = self.link.redis.hget(f"{self.link.prefix}learner", "turn")
-        return self.held and turn != self._turn.encode()
+        token = self._namespace.redis.hget(self._namespace.keys.learner, "token")
+        return bool(token != self._fencing_token.encode())
 
-    def commit(self, write: Write) -> None:
-        write.turn, write.next_turn = self._turn, new_id()
-        if self.quiet:
-            write.counters, write.rejected = Counter(), []
-        if write.release and self._line:
-            self._line.send(("EVAL", _LEARN, 0, self.link.prefix, pack(write)))
-            self.held = False
-            return
-        strikes = self.link.call(_LEARN, pack(write))
-        if strikes < 0:
-            raise LeaseLost
-        self._turn, self.held, self.wary = write.next_turn, not write.release, bool(strikes)
-        if write.change:
-            self.models.epoch = write.change.stamp.encode()
+
+def acquire(worker: WorkerState, *, has_failed: bool) -> Lease | str:
+    """Waits a while for feedback. Returns the lease, or why there is none: "idle" or "taken"."""
+    namespace, token = worker.namespace, _new_token()
+    commands: list[Command] = [
+        ("XREAD", "COUNT", 1, "BLOCK", WAIT_MS, "STREAMS", namespace.keys.feedback, 0),
+        _ACQUIRE.command(namespace.keys, worker.name, worker.timeout_ms, token, int(has_failed)),
+    ]
+    outcome, *granted = connection.run(namespace.pool, commands)[-1]
+    if granted:
+        return Lease(namespace, token, granted[0], Status.of(granted[1]))
+    return str(outcome.decode())
+
+
+def _new_token() -> str:
+    return secrets.token_hex(8)

@@ -10,21 +10,21 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from bayesq.model_store import examples
-from bayesq.model_store.errors import ModelError, unknown_model
-from bayesq.model_store.examples import Example, Name, Selection
-from bayesq.model_store.recipe import Recipe
-from bayesq.model_store.records import MAX_MODELS, Head, Options, Tuning
+from bayesq.model_store.storage import examples
 from bayesq.model_store.storage.change import Change, model_keys
 from bayesq.model_store.storage.edit import Edit, new_id
-from bayesq.model_store.storage.pace import Pace
+from bayesq.model_store.storage.examples import Example, Name, Selection
+from bayesq.model_store.storage.metadata import ModelMetadata, Options, Tuned
 from bayesq.model_store.storage.store import Store
-from bayesq.producer.wire.limits import MESSAGES
+from bayesq.model_store.storage.write_sizer import WriteSizer
+from bayesq.model_store.text.recipe import Recipe
+from bayesq.protocol.errors import ModelError, unknown_model
+from bayesq.protocol.limits import MAX_MODELS, MESSAGES
 from bayesq.worker.learning import building
-from bayesq.worker.learning.lease import Progress
+from bayesq.worker.learning.backlog import Progress
 
 T = TypeVar("T")
-_BUILD_STEPS = 10  # before waiting feedback gets its turn
+_BUILD_STEPS = 10  # before the model's own feedback gets its turn
 
 
 class Step(NamedTuple):
@@ -33,62 +33,72 @@ class Step(NamedTuple):
     build_on: bool = False  # another `rebuild` must follow
 
 
-class Settings(Struct, forbid_unknown_fields=True):
+class SetArguments(Struct, forbid_unknown_fields=True):
     options: dict[str, Any] = {}
     recipe: dict[str, Any] = {}
     replies: dict[Name, Annotated[str, Meta(max_length=10_000)]] = {}  # empty removes one
     lock_labels: bool | None = None
 
 
-class Renaming(Struct, forbid_unknown_fields=True):
+class RenameArguments(Struct, forbid_unknown_fields=True):
     old: Name
     new: Name
 
 
-class Tuned(Struct):
-    generation: str
-    tuning: Tuning
-
-
-class Staged(Struct):
+class ImportArguments(Struct):
     id: Annotated[str, Meta(pattern="^[0-9a-f]{16}$")]
 
 
 class Operation:
     def __init__(
-        self, store: Store, pace: Pace, name: str, args: bytes, progress: Progress, now: int
+        self, store: Store, sizer: WriteSizer, name: str, args: bytes, progress: Progress, now: int
     ) -> None:
-        self._store, self._pace, self._name = store, pace, name
+        self._store, self._sizer, self._name = store, sizer, name
         self._args, self._progress, self._now = args, progress, now
 
-    def delete(self, head: Head | None) -> Step:
-        state = self._existing(head).state
+    def delete(self, metadata: ModelMetadata | None) -> Step:
+        state = self._existing(metadata).state
         self._progress.changed = state.examples
-        return Step(Change(self._name, state.id, new_id(), deleted=True, unlink=model_keys(state)))
+        return Step(
+            Change(
+                self._name,
+                state.id,
+                new_id(),
+                deleted=True,
+                unlink=model_keys(self._store.keys, state),
+            )
+        )
 
-    def adopt(self, head: Head | None) -> Step:
+    def adopt(self, metadata: ModelMetadata | None) -> Step:
         """Gives a staged import the model's name."""
-        staged = self._store.staged(self._read(Staged).id)
+        staged = self._store.staged(self._read(ImportArguments).id)
         if not staged:
             raise ModelError(
                 "import_expired", "the import waited too long and was cleared: run it again"
             )
-        self._check_room(head)
+        self._check_room(metadata)
         edit = Edit(self._store, replace(staged, name=self._name))
-        if head:
-            edit.unlink, edit.state.version = model_keys(head.state), head.state.version
+        if metadata:
+            edit.unlink, edit.state.version = (
+                model_keys(self._store.keys, metadata.state),
+                metadata.state.version,
+            )
         self._progress.changed = staged.state.examples
         return Step(edit.change())
 
-    def set(self, head: Head | None) -> Step:
-        if head and self._progress.position:
-            return self._shrink_to_window(head)
-        self._check_room(head)
-        given, store = self._read(Settings), self._store
-        old = store.recipe(head.state.building or head.state.generation) if head else Recipe()
+    def set(self, metadata: ModelMetadata | None) -> Step:
+        if metadata and self._progress.position:
+            return self._shrink_to_window(metadata)
+        self._check_room(metadata)
+        given, store = self._read(SetArguments), self._store
+        old = (
+            store.recipe(metadata.state.building or metadata.state.generation)
+            if metadata
+            else Recipe()
+        )
         recipe = _updated(old, given.recipe)
-        edit = Edit(store, head) if head else Edit.creating(store, self._name, recipe)
-        if head and recipe != old:
+        edit = Edit(store, metadata) if metadata else Edit.creating(store, self._name, recipe)
+        if metadata and recipe != old:
             edit.start_building(recipe)
         replies = edit.options.replies | {label.strip(): t for label, t in given.replies.items()}
         changes = given.options | {"replies": {label: t for label, t in replies.items() if t}}
@@ -100,45 +110,45 @@ class Operation:
             )
         edit.options = _updated(edit.options, changes)
         self._progress.position = 1
-        changed = not head or recipe != old or edit.options != head.options
+        changed = not metadata or recipe != old or edit.options != metadata.options
         return Step(edit.change() if changed else None, last=False)
 
-    def repair(self, head: Head | None) -> Step:
-        return Step(building.restart(self._store, self._existing(head)), build_on=True)
+    def repair(self, metadata: ModelMetadata | None) -> Step:
+        return Step(building.restart(self._store, self._existing(metadata)), build_on=True)
 
-    def rebuild(self, head: Head | None) -> Step:
-        if not head or not head.state.building:
+    def rebuild(self, metadata: ModelMetadata | None) -> Step:
+        if not metadata or not metadata.state.building:
             return Step(None)
         self._progress.position += 1
-        change = building.advance(self._store, self._pace, head)
+        change = building.advance(self._store, self._sizer, metadata)
         return Step(change, last=self._progress.position >= _BUILD_STEPS, build_on=True)
 
-    def tuned(self, head: Head | None) -> Step:
+    def tuned(self, metadata: ModelMetadata | None) -> Step:
         tuned = self._read(Tuned)
-        if not head or head.state.generation.id != tuned.generation:
+        if not metadata or metadata.state.generation.id != tuned.generation:
             return Step(None)
-        edit = Edit(self._store, head)
+        edit = Edit(self._store, metadata)
         edit.options = replace(edit.options, tuning=tuned.tuning)
         return Step(edit.change(new_version=False))
 
-    def rename(self, head: Head | None) -> Step:
-        """Renaming a label to one that exists merges the two."""
-        head, names = self._existing(head), self._read(Renaming)
+    def rename(self, metadata: ModelMetadata | None) -> Step:
+        """RenameArguments a label to one that exists merges the two."""
+        metadata, names = self._existing(metadata), self._read(RenameArguments)
         old, new = names.old.strip(), names.new.strip()
         if not new:
             raise ModelError("invalid_label", MESSAGES["invalid_label"])
-        if not self._progress.position and old not in head.state.generation.sizes():
+        if not self._progress.position and old not in metadata.state.generation.sizes():
             raise ModelError(
                 "unknown_label", "the model has no such label: see `bayesq model show`"
             )
         if old == new:
             return Step(None)
-        if step := self._rewrite(head, lambda example: examples.renamed(example, old, new)):
+        if step := self._rewrite(metadata, lambda example: examples.renamed(example, old, new)):
             return step
         edit, replies, locked = (
-            Edit(self._store, head),
-            dict(head.options.replies),
-            head.options.locked_labels,
+            Edit(self._store, metadata),
+            dict(metadata.options.replies),
+            metadata.options.locked_labels,
         )
         if old in replies:
             replies.setdefault(new, replies.pop(old))
@@ -146,46 +156,48 @@ class Operation:
         edit.options = replace(edit.options, replies=replies, locked_labels=locked)
         return Step(edit.change())
 
-    def revert(self, head: Head | None) -> Step:
+    def revert(self, metadata: ModelMetadata | None) -> Step:
         selection = self._read(Selection)
         if selection == Selection():
             raise ModelError("malformed", "a revert needs `since`, `until` or `source`")
-        step = self._rewrite(self._existing(head), lambda each: examples.reverted(each, selection))
+        step = self._rewrite(
+            self._existing(metadata), lambda each: examples.reverted(each, selection)
+        )
         return step or Step(None)
 
-    def expire(self, head: Head | None) -> Step:
+    def expire(self, metadata: ModelMetadata | None) -> Step:
         """Drops the versions that were replaced too long ago."""
-        if not head:
+        if not metadata:
             return Step(None)
         if step := self._rewrite(
-            head, lambda each: examples.expired(each, self._now), new_version=False
+            metadata, lambda each: examples.expired(each, self._now), new_version=False
         ):
             return step
-        edit = Edit(self._store, head)
+        edit = Edit(self._store, metadata)
         edit.state.history_since = self._now - examples.HISTORY_AGE
         return Step(edit.change(new_version=False))
 
     def _rewrite(
         self,
-        head: Head,
+        metadata: ModelMetadata,
         rewritten: Callable[[Example], Example | None],
         *,
         new_version: bool = True,
     ) -> Step | None:
         """Applies a function to the next page of examples. Returns None past the last page."""
-        reading = self._store.read(head.name, after=self._progress.position)
+        reading = self._store.read(metadata.name, after=self._progress.position)
         if not reading or not reading.page:
             return None
         due = [(id, old, new) for id, old in reading.page if (new := rewritten(old)) != old]
 
         def attempt(size: int) -> tuple[Change | None, int]:
-            edit = Edit(self._store, head)
+            edit = Edit(self._store, metadata)
             edit.know(reading.page)
             for id, _, new in due[:size]:
                 edit.set(id, new)
             return edit.change(new_version=new_version) if size else None, edit.size
 
-        change, size = self._pace.fit(len(due), attempt)
+        change, size = self._sizer.fit(len(due), attempt)
         last = due[size - 1][1] if size < len(due) else reading.page[-1][1]
         self._progress.position = last.sequence
         self._progress.changed += sum(
@@ -193,13 +205,13 @@ class Operation:
         )
         return Step(change, last=False)
 
-    def _shrink_to_window(self, head: Head) -> Step:
-        surplus = head.state.examples - (head.options.window or head.state.examples)
+    def _shrink_to_window(self, metadata: ModelMetadata) -> Step:
+        surplus = metadata.state.examples - (metadata.options.window or metadata.state.examples)
         if surplus <= 0:
-            return Step(None, build_on=bool(head.state.building))
+            return Step(None, build_on=bool(metadata.state.building))
 
         def attempt(size: int) -> tuple[Change, int]:
-            edit, oldest = Edit(self._store, head), self._store.oldest(head.state, size)
+            edit, oldest = Edit(self._store, metadata), self._store.oldest(metadata.state, size)
             if not oldest:
                 raise ModelError(
                     "damaged_model", "examples are missing: run `bayesq model verify --repair`"
@@ -209,17 +221,17 @@ class Operation:
                 edit.set(id, None)
             return edit.change(), edit.size
 
-        change, size = self._pace.fit(surplus, attempt)
+        change, size = self._sizer.fit(surplus, attempt)
         self._progress.changed += size
         return Step(change, last=False)
 
-    def _existing(self, head: Head | None) -> Head:
-        if not head:
+    def _existing(self, metadata: ModelMetadata | None) -> ModelMetadata:
+        if not metadata:
             raise unknown_model(self._name)
-        return head
+        return metadata
 
-    def _check_room(self, head: Head | None) -> None:
-        if not head and len(self._store.names()) >= MAX_MODELS:
+    def _check_room(self, metadata: ModelMetadata | None) -> None:
+        if not metadata and self._store.model_count() >= MAX_MODELS:
             raise ModelError("too_many_models", MESSAGES["too_many_models"])
 
     def _read(self, kind: type[T]) -> T:
@@ -229,7 +241,7 @@ class Operation:
             raise _bad_arguments(error) from None
 
 
-OPERATIONS: dict[str, Callable[[Operation, Head | None], Step]] = {
+OPERATIONS: dict[str, Callable[[Operation, ModelMetadata | None], Step]] = {
     "delete": Operation.delete,
     "import": Operation.adopt,
     "set": Operation.set,
@@ -242,10 +254,10 @@ OPERATIONS: dict[str, Callable[[Operation, Head | None], Step]] = {
 }
 LEAVE_COUNTS_ALONE = ("delete", "import", "tuned")
 
-Record = TypeVar("Record", Recipe, Options)
+Settable = TypeVar("Settable", Recipe, Options)
 
 
-def _updated(record: Record, changes: dict[str, Any]) -> Record:
+def _updated(record: Settable, changes: dict[str, Any]) -> Settable:
     if not changes.keys() <= set(known := record.__struct_fields__):
         raise ModelError("malformed", f"a setting is not one of {', '.join(known)}")
     try:

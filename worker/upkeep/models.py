@@ -1,74 +1,94 @@
 """Gives each model in turn what it is due, and clears what models leave behind."""
 
-from collections.abc import Callable, Iterator
+import time
+from typing import NamedTuple
 
-from bayesq.model_store.examples import HISTORY_AGE
-from bayesq.model_store.records import Head
-from bayesq.producer.wire.fields import FEEDBACK
+from bayesq.model_store.storage.examples import HISTORY_AGE
+from bayesq.model_store.storage.metadata import ModelMetadata
+from bayesq.model_store.storage.store import Store
+from bayesq.model_store.tuning.requests import suggest_tuning
+from bayesq.protocol.counters import OTHER_LABELS, Series
 from bayesq.worker.learning.building import is_foreign, is_served
-from bayesq.worker.link import Link
-from bayesq.worker.monitoring.counters import OTHER_LABELS
+from bayesq.worker.learning.maintenance import queue_maintenance
 
 _MODELS_A_ROUND = 20
 _STAGED_SECONDS = 3600
 _DAY = 86_400 * 1_000_000
 _MOST_SERIES = 20_000
-_BY_MODEL = ("classified", "feedback", "confidence")
 _FIRST_TUNING = 20  # examples; fewer teach too little to move the settings
+# While a model learns this many examples a second, a tuning would be out of date when it ends.
+_BURST_RATE = 200
+_LONGEST_BURST = 60  # seconds; after that it is tuned all the same
 
 
-class ModelCare:
-    def __init__(self, link: Link, request_tuning: Callable[[Head], object]) -> None:
-        self._link, self._redis, self._store = link, link.redis, link.store
-        self._request_tuning = request_tuning
-        self._feedback = link.prefix + FEEDBACK
-        self._due: list[str] = []
+class _Due(NamedTuple):
+    """A model that has outgrown its tuning."""
+
+    since: float
+    seen: float
+    changes: int  # when it was last seen
+
+
+class ModelUpkeep:
+    def __init__(self, store: Store) -> None:
+        self._store, self._namespace = store, store.namespace
+        self._redis, self._keys = store.redis, store.keys
+        self._unseen: list[str] = []
+        self._due: dict[str, _Due] = {}
         self._series_cursor = 0
 
-    def tend(self, *, paused: bool) -> Iterator[None]:
+    def look_at_some(self, *, paused: bool) -> None:
         now = self._redis.time()[0]
-        staged = f"{self._link.prefix}staged"
-        for id in self._redis.zrange(staged, 0, now - _STAGED_SECONDS, byscore=True):
+        for id in self._redis.zrange(self._keys.staged, 0, now - _STAGED_SECONDS, byscore=True):
             self._store.unstage(id.decode())
         self._drop_stale_series()
-        self._due = self._due or self._store.names()
-        for _ in range(min(_MODELS_A_ROUND, len(self._due))):
-            # Nothing here is urgent, and all of it would go stale during a burst of feedback.
-            if paused or self._redis.xlen(self._feedback):
-                return
-            if head := self._store.find(self._due.pop()):
-                self._tend_model(head, now * 1_000_000)
-                yield
+        if paused:
+            return
+        if not self._unseen:
+            self._unseen = self._store.names()
+            self._due = {name: self._due[name] for name in self._unseen if name in self._due}
+        for _ in range(min(_MODELS_A_ROUND, len(self._unseen))):
+            if metadata := self._store.find(self._unseen.pop()):
+                self._look_at(metadata, now * 1_000_000)
 
-    def _tend_model(self, head: Head, now: int) -> None:
-        state = head.state
+    def _look_at(self, metadata: ModelMetadata, now: int) -> None:
+        name, state = metadata.name, metadata.state
         foreign = is_foreign(state.generation)
-        if state.building or (foreign and not is_served(self._link, state.generation)):
-            self._redis.xadd(self._feedback, {"model": head.name, "op": "rebuild"})
+        if state.building or (foreign and not is_served(self._namespace, state.generation)):
+            queue_maintenance(self._namespace, name, "rebuild")
         elif state.history_since is not None and state.history_since < now - HISTORY_AGE - _DAY:
-            self._redis.xadd(self._feedback, {"model": head.name, "op": "expire"})
-        elif _has_outgrown_tuning(head) and not foreign:
-            self._request_tuning(head)
+            queue_maintenance(self._namespace, name, "expire")
+        elif foreign or not _has_outgrown_tuning(metadata):
+            self._due.pop(name, None)
+        elif not self._is_in_a_burst(name, state.changes):
+            suggest_tuning(self._namespace, name)
+
+    def _is_in_a_burst(self, name: str, changes: int) -> bool:
+        """Taken to be so at first sight, since a rate needs two looks."""
+        now, before = time.monotonic(), self._due.get(name)
+        self._due[name] = _Due(before.since if before else now, now, changes)
+        if not before:
+            return True
+        is_fast = changes - before.changes > _BURST_RATE * (now - before.seen)
+        return is_fast and now - before.since < _LONGEST_BURST
 
     def _drop_stale_series(self) -> None:
         """Past a generous number of counters, those of models and labels that are gone go too."""
-        metrics = f"{self._link.prefix}metrics"
+        metrics = self._keys.metrics
         if self._redis.hlen(metrics) <= _MOST_SERIES:
             return
         self._series_cursor, page = self._redis.hscan(metrics, self._series_cursor, count=100)
-        series = {field: field.decode().split("\n", 3) for field in page}
-        series = {f: parts for f, parts in series.items() if parts[0] in _BY_MODEL and parts[1]}
-        heads = {name: self._store.find(name) for name in {parts[1] for parts in series.values()}}
-        for field, (_, model, _, *label) in series.items():
-            head = heads[model]
-            if not head or (
-                label and label[0] not in ("", OTHER_LABELS, *head.state.generation.sizes())
-            ):
+        by_field = {field: series for field in page if (series := Series.of(field)).model}
+        models = {name: self._store.find(name) for name in {s.model for s in by_field.values()}}
+        for field, series in by_field.items():
+            metadata = models[series.model]
+            labels = ("", OTHER_LABELS, *metadata.state.generation.sizes()) if metadata else ()
+            if series.label not in labels:
                 self._redis.hdel(metrics, field)
 
 
-def _has_outgrown_tuning(head: Head) -> bool:
-    state, tuning = head.state, head.options.tuning
+def _has_outgrown_tuning(metadata: ModelMetadata) -> bool:
+    state, tuning = metadata.state, metadata.options.tuning
     if len(state.generation.sizes()) < 2:
         return False
     if not tuning:

@@ -1,8 +1,9 @@
--- Writes part of a model that has no name yet. Follows write.lua.
--- ARGV: key prefix, change (MessagePack)
-local ns, change = ARGV[1], cmsgpack.unpack(ARGV[2])
+-- Writes part of a model that has no name yet.
+-- Keys: staged, and those of write.lua
+-- ARGV: a Change (MessagePack)
+local change = cmsgpack.unpack(ARGV[1])
 -- An import that stalled for so long that it was cleared away must not carry on with a part.
-if change.after ~= '' and not redis.call('ZSCORE', ns .. 'staged', change.id) then return 0 end
-redis.call('ZADD', ns .. 'staged', redis.call('TIME')[1], change.id)
-write_model(ns, change)
+if change.after ~= '' and not redis.call('ZSCORE', Key.staged, change.id) then return 0 end
+redis.call('ZADD', Key.staged, time[1], change.id)
+write_model(change)
 return 1

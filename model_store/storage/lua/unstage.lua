@@ -1,4 +1,4 @@
-#!lua flags=allow-oom
--- Removes a staged model. The learner may adopt it at any moment, so the check is in here.
--- KEYS: the set of staged models, then the model's keys. ARGV: its id
-if redis.call('ZREM', KEYS[1], ARGV[1]) == 1 then redis.call('UNLINK', unpack(KEYS, 2)) end
+-- Removes a staged model. The learner may give it a name at any moment, so the check is in here.
+-- Keys: staged, and the model's own
+-- ARGV: its id, then its keys
+if redis.call('ZREM', Key.staged, ARGV[1]) == 1 then redis.call('UNLINK', unpack(ARGV, 2)) end

@@ -1,15 +1,10 @@
--- Defines write_model(ns, change), for scripts that put their own guard before it.
--- `change` is a Change of storage/change.py. Nothing in here can fail midway on stored data,
--- since Redis would keep the writes made before the failure.
+-- Defines write_model(change), for scripts that put their own guard before it.
+-- `change` is a Change of change.py. Nothing in here can fail midway on stored data, since Redis
+-- would keep the writes made before the failure.
+-- Keys: models, staged, epoch, model, examples, example_order, change_log, live_hits, counts, recipe
 local LOG_BYTES, LOG_SECONDS = 8388608, 600
 local LIVE_WINDOW, LIVE_LABEL_WINDOW = 500, 100
 local CHUNK = 1000 -- unpack() fails near 8,000 values
-
-local function in_chunks(command, key, values)
-  for first = 1, #values, 2 * CHUNK do
-    redis.call(command, key, unpack(values, first, math.min(first + 2 * CHUNK - 1, #values)))
-  end
-end
 
 -- Adds packed amounts to the packed fields' counts, and returns the new counts, packed.
 local function add_counts(key, packed_fields, packed_amounts)
@@ -29,52 +24,53 @@ local function add_counts(key, packed_fields, packed_amounts)
         dropped[#dropped + 1] = fields[i]
       end
     end
-    in_chunks('HSET', key, kept)
-    in_chunks('HDEL', key, dropped)
+    call_many('HSET', key, kept)
+    call_many('HDEL', key, dropped)
     packed_counts[#packed_counts + 1] = struct.pack(numbers, unpack(counts, 1, size))
   end
   return table.concat(packed_counts)
 end
 
-local function write_model(ns, change)
-  local model = ns .. 'model:' .. change.id
-  for _, key in ipairs(change.unlink) do redis.call('UNLINK', ns .. key) end
-  redis.call('SET', ns .. 'epoch', change.stamp)
+local function write_model(change)
+  local examples, order = Key.examples(change.id), Key.example_order(change.id)
+  local log, live = Key.change_log(change.id), Key.live_hits(change.id)
+  for _, key in ipairs(change.unlink) do redis.call('UNLINK', key) end
+  redis.call('SET', Key.epoch, change.stamp)
   if change.deleted then
-    redis.call('HDEL', ns .. 'models', change.name)
+    redis.call('HDEL', Key.models, change.name)
     return
   end
   if change.name ~= '' then
-    redis.call('HSET', ns .. 'models', change.name, change.id)
-    redis.call('ZREM', ns .. 'staged', change.id)
+    redis.call('HSET', Key.models, change.name, change.id)
+    redis.call('ZREM', Key.staged, change.id)
   end
-  in_chunks('HSET', model, change.head)
+  call_many('HSET', Key.model(change.id), change.metadata)
   for generation, recipe in pairs(change.recipes) do
-    redis.call('SET', ns .. 'recipe:' .. generation, recipe)
+    redis.call('SET', Key.recipe(generation), recipe)
   end
-  in_chunks('HDEL', model .. ':examples', change.dropped)
-  in_chunks('ZREM', model .. ':order', change.dropped)
-  in_chunks('HSET', model .. ':examples', change.examples)
-  in_chunks('ZADD', model .. ':order', change.order)
+  call_many('HDEL', examples, change.dropped)
+  call_many('ZREM', order, change.dropped)
+  call_many('HSET', examples, change.examples)
+  call_many('ZADD', order, change.order)
 
   local fields, counts = '', ''
   for _, amounts in ipairs(change.amounts) do
-    local new = add_counts(ns .. 'counts:' .. amounts.generation, amounts.fields, amounts.values)
+    local new = add_counts(Key.counts(amounts.generation), amounts.fields, amounts.values)
     if amounts.logged then fields, counts = amounts.fields, new end
   end
   if change.name ~= '' then
     -- Entry ids count bytes, so trimming by id bounds the log's size.
-    redis.call('XADD', model .. ':log', 'MINID', math.max(change.position - LOG_BYTES, 0),
+    redis.call('XADD', log, 'MINID', math.max(change.position - LOG_BYTES, 0),
       change.position .. '-0', 'after', change.after, 'fields', fields, 'counts', counts,
       'removed', change.removed)
     -- A reader that finds the log gone, expired or evicted, reads the counts again.
-    redis.call('EXPIRE', model .. ':log', LOG_SECONDS)
+    redis.call('EXPIRE', log, LOG_SECONDS)
   end
 
   for label, hits in pairs(change.live) do
     local window = label == '' and LIVE_WINDOW or LIVE_LABEL_WINDOW
-    local before = redis.call('HGET', model .. ':live', label) or ''
-    redis.call('HSET', model .. ':live', label, string.sub(before .. hits, -window))
+    local before = redis.call('HGET', live, label) or ''
+    redis.call('HSET', live, label, string.sub(before .. hits, -window))
   end
-  in_chunks('HDEL', model .. ':live', change.retired_labels)
+  call_many('HDEL', live, change.retired_labels)
 end

@@ -1,0 +1,1 @@
+"""What commands and the web both do. It reads Redis, and changes models through a client."""

@@ -1,0 +1,11 @@
+-- Reads the beginnings of retained texts.
+-- Keys: those of records.lua
+-- ARGV: the most bytes of each, then their places
+-- Returns for each place {beginning, length}, or {} if the text is gone or erased.
+local found = {}
+for i = 2, #ARGV do
+  local record, position = parse_place(ARGV[i])
+  local text, length = read_text(record, position, ARGV[1])
+  found[i - 1] = text and {text, length} or {}
+end
+return found

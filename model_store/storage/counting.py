@@ -1,0 +1,43 @@
+"""Turns examples added and removed into amounts for a generation's counts."""
+
+from collections.abc import Sequence
+from itertools import count
+
+import numpy as np
+
+from bayesq.model_store.bayes import cells
+from bayesq.model_store.bayes.cells import Cells
+from bayesq.model_store.bayes.labels import Label
+from bayesq.model_store.storage.examples import Version
+from bayesq.model_store.text.analyzer import Analyzer
+
+
+def count_changes(
+    analyzer: Analyzer, labels: list[Label], removed: Sequence[Version], added: Sequence[Version]
+) -> Cells:
+    """Returns what to add to each cell, and brings the totals in `labels` up to date."""
+    examples = [*removed, *added]
+    if not examples:
+        return cells.EMPTY
+    indices = _indices(labels, [example.label for example in examples])
+    signs = np.repeat([-1, 1], [len(removed), len(added)])
+    bags = analyzer.bags([example.text for example in examples])
+    for index, sign, mass in zip(indices, signs.tolist(), bags.masses().tolist(), strict=True):
+        labels[index].examples += sign
+        labels[index].mass += sign * mass
+    for index in set(indices):
+        if not labels[index].examples:
+            labels[index] = Label("")
+    sizes = bags.sizes()
+    amounts = bags.amounts * np.repeat(signs, sizes)
+    return cells.summed(cells.make(bags.keys, np.repeat(indices, sizes), amounts))
+
+
+def _indices(labels: list[Label], names: list[str]) -> list[int]:
+    known = {label.name: index for index, label in enumerate(labels)}
+    free = (i for i in count() if i >= len(labels) or not labels[i].name)
+    for name in names:
+        if name not in known:
+            index = known[name] = next(free)
+            labels[index : index + 1] = [Label(name)]
+    return [known[name] for name in names]

@@ -1,0 +1,76 @@
+"""A labelled example, with the versions that it replaced. Times are microseconds since 1970."""
+
+from itertools import pairwise
+from typing import Annotated, Self
+
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from bayesq.model_store.storage.metadata import Count
+from bayesq.protocol.limits import MAX_ID, MAX_TEXT
+
+HISTORY_AGE = 30 * 86_400 * 1_000_000
+MAX_HISTORY = 100
+
+Name = Annotated[str, Meta(min_length=1, max_length=MAX_ID)]
+Text = Annotated[str, Meta(max_length=MAX_TEXT)]
+
+
+class Version(Struct, frozen=True, omit_defaults=True):
+    label: Name
+    time: Count
+    text: Text = ""  # in a history, empty where it is the current text
+    source: Annotated[str, Meta(max_length=MAX_ID)] = ""
+    trained: bool = False  # from a training file, so that training may replace it
+
+
+class Example(Version, frozen=True, omit_defaults=True):
+    sequence: Count = 0  # its place in the order of learning
+    history: Annotated[tuple[Version, ...], Meta(max_length=MAX_HISTORY)] = ()  # oldest first
+
+    @classmethod
+    def of(cls, versions: list[Version], sequence: int) -> Self:
+        *older, now = versions[-MAX_HISTORY - 1 :]
+        history = tuple(replace(old, text="") if old.text == now.text else old for old in older)
+        return cls(now.label, now.time, now.text, now.source, now.trained, sequence, history)
+
+    def versions(self) -> list[Version]:
+        current = Version(self.label, self.time, self.text, self.source, self.trained)
+        return [*(replace(old, text=old.text or self.text) for old in self.history), current]
+
+
+class Selection(Struct, frozen=True, forbid_unknown_fields=True):
+    """Versions by when they were given and by whom."""
+
+    since: int | None = None
+    until: int | None = None
+    source: str | None = None
+
+    def matches(self, version: Version) -> bool:
+        return (
+            (self.since is None or version.time >= self.since)
+            and (self.until is None or version.time < self.until)
+            and (self.source is None or version.source == self.source)
+        )
+
+
+def reverted(example: Example, selection: Selection) -> Example | None:
+    """The example as if the selected versions had never been given."""
+    kept = [version for version in example.versions() if not selection.matches(version)]
+    return Example.of(kept, example.sequence) if kept else None
+
+
+def renamed(example: Example, old: str, new: str) -> Example:
+    # A new name is a correction: training the old file again must not bring the old name back.
+    versions = [
+        replace(version, label=new, trained=False) if version.label == old else version
+        for version in example.versions()
+    ]
+    return Example.of(versions, example.sequence)
+
+
+def expired(example: Example, now: int) -> Example:
+    """The example without the versions that were replaced too long ago."""
+    versions = example.versions()
+    kept = [old for old, new in pairwise(versions) if new.time > now - HISTORY_AGE]
+    return Example.of([*kept, versions[-1]], example.sequence)

@@ -1,0 +1,107 @@
+"""What a model consists of, apart from its counts. Redis and exports hold these as JSON."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from bayesq.model_store.bayes.labels import Label, Prior
+from bayesq.model_store.text.families import FAMILIES
+from bayesq.model_store.text.recipe import Preset
+
+DEFAULT_THRESHOLD = 0.55
+# Held-out examples often have near twins in the model, so new texts go wrong more often.
+_NEW_TEXT_ERRORS = 1.6
+
+Fraction = Annotated[float, Meta(ge=0, le=1)]
+Count = Annotated[int, Meta(ge=0, le=2**53)]
+Mixture = Annotated[  # nine factors for each family of features
+    list[Annotated[float, Meta(ge=0, le=1e4)]],
+    Meta(min_length=9 * FAMILIES, max_length=9 * FAMILIES),
+]
+
+
+class Generation(Struct):
+    """One counting of a model's examples, under one analyzer."""
+
+    id: str
+    preset: Preset
+    fingerprint: str
+    labels: list[Label] = []
+    counted: int = 0  # while it is being built: the last sequence number included
+
+    def sizes(self) -> dict[str, int]:
+        return dict(sorted((each.name, each.examples) for each in self.labels if each.examples))
+
+
+class Cutoff(Struct, array_like=True, frozen=True):
+    """What answering only at or above a confidence gave, leave-one-out."""
+
+    threshold: Fraction
+    precision: Fraction
+    answered: Fraction
+
+
+class Tuning(Struct, frozen=True):
+    changes: Count  # the model's `changes` when it was tuned
+    examples: Count
+    accuracy: Fraction | None = None
+    mixture: Mixture | None = None
+    cutoffs: list[Cutoff] = []
+
+    def at(self, threshold: float) -> Cutoff | None:
+        return next((cutoff for cutoff in self.cutoffs if cutoff.threshold >= threshold), None)
+
+
+class Tuned(Struct):
+    """A tuning, with the generation that it was fitted to."""
+
+    generation: str
+    tuning: Tuning
+
+
+class Options(Struct, frozen=True, forbid_unknown_fields=True):
+    """Settings that apply without recounting."""
+
+    threshold: Fraction = DEFAULT_THRESHOLD
+    target_precision: Fraction | None = None  # overrides `threshold` once the model is tuned
+    prior: Prior = "documents"
+    window: Annotated[int, Meta(ge=1, le=2**40)] | None = None
+    locked_labels: list[str] | None = None
+    replies: dict[str, str] = {}
+    tuning: Tuning | None = None
+
+    def effective_threshold(self) -> float:
+        if self.target_precision is None or not self.tuning or not self.tuning.cutoffs:
+            return self.threshold
+        best = max(cutoff.precision for cutoff in self.tuning.cutoffs)
+        if best < self.target_precision:
+            return float("inf")  # every answer is unsure
+        wanted = min(1 - (1 - self.target_precision) / _NEW_TEXT_ERRORS, best)
+        return next(each.threshold for each in self.tuning.cutoffs if each.precision >= wanted)
+
+
+class State(Struct):
+    """What every write to a model rewrites."""
+
+    id: str  # new when a model of the same name is created or imported
+    generation: Generation
+    building: Generation | None = None
+    version: int = 0
+    stamp: str = ""  # random: a version number can recur after a failover
+    options_stamp: str = ""
+    position: int = 0  # bytes written to the change log so far
+    sequence: int = 0  # the last number given to an example
+    changes: int = 0  # examples added or removed so far
+    history_since: int | None = None  # no kept version was replaced before this time
+
+    @property
+    def examples(self) -> int:
+        return sum(label.examples for label in self.generation.labels)
+
+
+class ModelMetadata(Struct, frozen=True):
+    """A model at one instant, without its examples and counts."""
+
+    name: str
+    state: State
+    options: Options

@@ -1,0 +1,1 @@
+"""Judges a model by its own examples, and fits its settings to them."""

@@ -1,0 +1,29 @@
+"""The limits on requests and models, and the errors that a single text or example can get."""
+
+MAX_TEXT = 1_000_000  # characters
+MAX_BATCH = 10_000  # texts or examples in one entry
+MAX_ENTRY = 32 << 20  # bytes
+MAX_ID = 1000  # characters of an id, a label or a source
+MAX_NAME = 200  # characters of a model's name, a reply_to or a token
+MAX_TOP = 100
+MAX_LABELS = 10_000  # of a model
+MAX_MODELS = 1_000  # of a namespace
+MAX_CRASHES = 4  # workers that one request may kill before it becomes a dead letter
+
+MESSAGES = {
+    "empty_text": "the text is empty",
+    "not_text": "the text is not a string",
+    "invalid_utf8": "the text is not valid UTF-8",
+    "too_large": f"the text is longer than {MAX_TEXT:,} characters",
+    "invalid_id": f"an id must be UTF-8 text of at most {MAX_ID:,} characters",
+    "invalid_label": f"a label must be UTF-8 text of 1 to {MAX_ID:,} characters",
+    "missing_text": "feedback needs a text or an id",
+    "unknown_id": (
+        "no stored example and no retained classified text has this id: send the text too"
+    ),
+    "label_locked": "the model's labels are locked and this is not one of them",
+    "too_many_labels": "the model has reached its limit of labels",
+    "too_many_models": "the namespace has reached its limit of models",
+    "poison": "workers kept failing on this request, so it was set aside: see `bayesq dead list`",
+    "internal": "a worker failed on this text: its log has the details",
+}

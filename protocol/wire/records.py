@@ -1,0 +1,66 @@
+"""A record retains the texts that a worker classified together, with their answers.
+
+It is one Redis string, so that Lua can read or erase a single text in place:
+
+    number of sections (u32) | time in microseconds (f64) | offsets (u32 each) | sections
+
+The sections are the model's name, the index fields of the callers' ids (JSON), the answers
+in columns (JSON), then each text. An erased text is filled with 0xFF, which UTF-8 never holds.
+"""
+
+import struct
+from itertools import accumulate
+
+import msgspec
+
+from bayesq.protocol.keys import id_field
+from bayesq.protocol.scripts import lua, lua_function
+from bayesq.protocol.wire.answers import ResultColumns
+
+_HEADER = struct.Struct("<Id")
+_SUFFIXES = [f".{position}" for position in range(1 << 14)]
+
+
+# The functions with which scripts read and erase records
+RECORDS_LUA = (
+    lua_function(id_field)
+    + "\n"
+    + lua(
+        "bayesq.protocol",
+        "records",
+        HEADER=_HEADER.format.replace("I", "I4"),
+        HEADER_BYTES=_HEADER.size,
+        MODEL=0,
+        INDEXED=1,
+        COLUMNS=2,
+        FIRST_TEXT=3,
+    )
+)
+
+
+def made_up_ids(record: str, count: int) -> list[str]:
+    """Each names its text's place, so it needs no index."""
+    if count > len(_SUFFIXES):
+        return [f"{record}.{position}" for position in range(count)]
+    return [record + suffix for suffix in _SUFFIXES[:count]]
+
+
+def pack(time: int, indexed: list[str], columns: ResultColumns, texts: list[str]) -> bytes:
+    # Where every id is made up, the record's name gives them all.
+    stored = columns if indexed else msgspec.structs.replace(columns, ids=[])
+    sections = [
+        columns.model.encode(),
+        msgspec.json.encode(indexed),
+        msgspec.json.encode(stored.compact()),
+    ]
+    sections += map(str.encode, texts)
+    start = _HEADER.size + 4 * (len(sections) + 1)
+    offsets = struct.pack(f"<{len(sections) + 1}I", *accumulate(map(len, sections), initial=start))
+    return b"".join([_HEADER.pack(len(sections), time), offsets, *sections])
+
+
+def unpack_columns(record: str, stored: bytes) -> ResultColumns:
+    """Takes a record's COLUMNS section."""
+    columns = msgspec.json.decode(stored, type=ResultColumns)
+    columns.ids = columns.ids or made_up_ids(record, len(columns.statuses))
+    return columns

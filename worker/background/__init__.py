@@ -1,0 +1,1 @@
+"""Slow work on models that is done beside the serving loop."""

@@ -1,0 +1,31 @@
+"""Scores feedback before it is learned, which is what live accuracy is made of."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesq.model_store.storage.examples import Example, Version
+from bayesq.model_store.storage.live_accuracy import new_hits
+from bayesq.model_store.storage.replica import Replica
+
+
+class Correction(NamedTuple):
+    new: Version
+    old: Example | None  # what the counts hold under its id
+
+
+def hits(replica: Replica, corrections: list[Correction]) -> dict[str, str]:
+    """Whether the model has each right. A relabelled example is scored without itself."""
+    classifier, bags = replica.classifier, replica.analyzer.bags
+    if len(classifier.names) < 2:
+        return {}
+    best = classifier.judge(classifier.score(bags([each.new.text for each in corrections]))).best
+    relabelled = [(at, new, old) for at, (new, old) in enumerate(corrections) if old]
+    if relabelled:
+        places, news, olds = zip(*relabelled, strict=True)
+        columns = np.array([classifier.columns[old.label] for old in olds])
+        new_bags, old_bags = (bags([each.text for each in side]) for side in (news, olds))
+        scores = classifier.score_held_out(new_bags, columns, old_bags)
+        best[list(places)] = classifier.judge(scores).best
+    labels = [each.new.label for each in corrections]
+    return new_hits(zip(labels, classifier.guesses[best].tolist(), strict=True))

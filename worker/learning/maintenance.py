@@ -1,0 +1,14 @@
+"""Operations that workers ask of themselves, through the feedback stream."""
+
+from typing import Literal
+
+from bayesq.protocol.namespace import Namespace
+from bayesq.protocol.scripts import Script, lua
+
+MAINTENANCE_LUA = lua(__package__, "maintenance")
+_QUEUE = Script(MAINTENANCE_LUA, "queue_maintenance(unpack(ARGV))", flags="allow-oom")
+
+
+def queue_maintenance(namespace: Namespace, model: str, op: Literal["rebuild", "expire"]) -> None:
+    """Does nothing if the model already has that operation waiting."""
+    namespace.run(_QUEUE, model, op)

@@ -1,1 +1,0 @@
-"""What the service tells about itself: counters, health, and Prometheus metrics."""
