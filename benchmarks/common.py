@@ -5,7 +5,9 @@ import random
 import statistics
 import sys
 import tempfile
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -74,6 +76,19 @@ def rates(contenders, supply, rounds=5):
             items = supply(name)
             found[name].append(len(items) / seconds(work, items))
     return {name: statistics.median(values) for name, values in found.items()}
+
+
+@contextmanager
+def meanwhile(work):
+    """Runs work(stop) in a thread. A fork would slow this process down with page faults."""
+    stop = threading.Event()
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(work, stop)
+        try:
+            yield
+        finally:
+            stop.set()
+    running.result()
 
 
 def count(results):

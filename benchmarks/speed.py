@@ -2,7 +2,7 @@
 
 import argparse
 
-from benchmarks import growth, interfaces, versus
+from benchmarks import growth, interfaces, isolation, versus
 from benchmarks.common import describe_machine, running, train
 
 SHARING_A_SERVICE = {
@@ -13,7 +13,7 @@ SHARING_A_SERVICE = {
     "startup": interfaces.start_up,
     "interference": versus.interference,  # last, since it teaches the 20news model
 }
-ALONE = {"growth": growth.tenfold}
+ALONE = {"isolation": isolation.beside_a_large_model, "growth": growth.tenfold}
 
 
 def main():

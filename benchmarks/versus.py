@@ -2,16 +2,25 @@
 
 import itertools
 import statistics
-import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from functools import partial
 
 from redis import Redis
 
 from benchmarks import peer_models, peer_services
-from benchmarks.common import Fresh, about, count, percentile, rates, redis_cpu, row, seconds, table
+from benchmarks.common import (
+    Fresh,
+    about,
+    count,
+    meanwhile,
+    percentile,
+    rates,
+    redis_cpu,
+    row,
+    seconds,
+    table,
+)
 from tests.harness import data_set
 
 SIZES = {"banking77": 200_000, "thucnews_titles": 200_000, "20news": 15_000}
@@ -119,19 +128,6 @@ def learning(service):
     row("`feedback_many`, examples/s", about(ours), about(theirs), f"{ours / theirs:.2f}")
 
 
-@contextmanager
-def _meanwhile(work):
-    """Runs work(stop) in a thread. A fork would slow this process down with page faults."""
-    stop = threading.Event()
-    with ThreadPoolExecutor(1) as pool:
-        running = pool.submit(work, stop)
-        try:
-            yield
-        finally:
-            stop.set()
-    running.result()
-
-
 def interference(service):
     table("under other load", "figure")
     fresh, client, found = Fresh("20news"), service.client("20news"), ([], [])
@@ -149,7 +145,7 @@ def interference(service):
     for _ in range(9):
         found[0].append(rate(fresh.texts(40_000)))
         texts = fresh.texts(40_000)
-        with _meanwhile(partial(teach, fresh.examples(1000))):
+        with meanwhile(partial(teach, fresh.examples(1000))):
             found[1].append(rate(texts))
         service.drain()
     alone, taught = map(statistics.median, found)

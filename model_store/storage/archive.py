@@ -30,6 +30,7 @@ from bayesq.protocol.scripts import FORMAT
 
 T = TypeVar("T")
 _MAX_LINE = 64 << 20
+_CELLS_A_WRITE = 3500  # few, since an import does not take turns with feedback as the learner does
 
 
 class Signature(Struct):
@@ -99,7 +100,7 @@ def _stage_examples(
     lines: Iterator[tuple[int, bytes]],
     advance: Callable[[int, int], None],
 ) -> ModelMetadata:
-    sizer, waiting = WriteSizer(), list[Line]()
+    sizer, waiting = WriteSizer(target_cells=_CELLS_A_WRITE), list[Line]()
 
     def attempt(size: int) -> tuple[tuple[Edit, Change], int]:
         edit = Edit(store, metadata)
@@ -121,7 +122,7 @@ def _stage_examples(
             waiting.append(_decode(*numbered, Line))
         if not waiting:
             break
-        (edit, change), size = sizer.fit(len(waiting), attempt)
+        (edit, change), size = sizer.fit((len(line.text) for line in waiting), attempt)
         store.stage(change)
         metadata = ModelMetadata("", edit.state, edit.options)
         del waiting[:size]

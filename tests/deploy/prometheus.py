@@ -11,7 +11,7 @@ FOLDER = ROOT / "deploy" / "prometheus"
 
 
 def configure(folder, urls, token):
-    """Changes only the targets, the token's place and the sizer."""
+    """Changes only the targets, the token's place and the pace."""
     shutil.copytree(FOLDER, folder)
     (folder / "token").write_text(token)
     text = (folder / "prometheus.yml").read_text()

@@ -2,8 +2,10 @@
 
 from textwrap import dedent
 
+from tests.harness import eventually
 
-def _around(module, kind, method, before="pass", after="pass"):
+
+def around(module, kind, method, before="pass", after="pass"):
     return dedent(f"""
         import os, random, signal, time
         from bayesq.{module} import {kind}
@@ -18,10 +20,32 @@ def _around(module, kind, method, before="pass", after="pass"):
     """)
 
 
+class Gate:
+    """Stops a worker's thread in a call, until it is opened."""
+
+    def __init__(self, folder):
+        self._closed, self._reached = folder / "closed", folder / "reached"
+
+    def prelude(self, module, kind, method, condition):
+        """For the calls of a method that meet the condition."""
+        is_closed = f"os.path.exists({str(self._closed)!r})"
+        wait = f"open({str(self._reached)!r}, 'a').close(); time.sleep(0.01)"
+        return around(module, kind, method, f"while {condition} and {is_closed}: {wait}")
+
+    def close(self):
+        self._closed.touch()
+
+    def wait_until_reached(self):
+        eventually(self._reached.exists)
+
+    def open(self):
+        self._closed.unlink()
+
+
 def on_text(marker, statement):
     """Runs a statement whenever a text that holds `marker` is analysed."""
     action = f"if any({marker!r} in text for text in args[0]): {statement}"
-    return _around("model_store.text.analyzer", "Analyzer", "bags", action)
+    return around("model_store.text.analyzer", "Analyzer", "bags", action)
 
 
 def dies_on(marker):
@@ -37,13 +61,11 @@ def freezes_once_on(marker):
     return on_text(marker, f"hasattr(wrap, 'done') or exec({freeze!r})")
 
 
-def freezes_around_one_sync(trigger):
+def freezesaround_one_sync(trigger):
     """Once the file `trigger` exists, stops before and after its next look at a model's log."""
     freeze = "signal.raise_signal(signal.SIGSTOP)"
     before = f"if due := os.path.exists({str(trigger)!r}): os.remove({str(trigger)!r}); {freeze}"
-    return _around(
-        "model_store.storage.replica", "Replica", "catch_up", before, f"if due: {freeze}"
-    )
+    return around("model_store.storage.replica", "Replica", "catch_up", before, f"if due: {freeze}")
 
 
 def delayed(seed, timeout):
@@ -74,7 +96,7 @@ def delayed(seed, timeout):
 OTHER_ANALYZER = dedent("""
     from bayesq.model_store.text import recipe
     recipe._REVISIONS["default"] += 1000
-""") + _around(
+""") + around(
     "model_store.text.analyzer", "Analyzer", "bags", "args = [[t + ' v2' for t in args[0]]]"
 )
 

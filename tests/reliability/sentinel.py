@@ -31,7 +31,7 @@ class Sentinel(Server):
     def wait_for_replica(self):
         def is_in_step():
             replicas = sentinel.sentinel_slaves("main")
-            return any(each.get("master-namespace-status") == "ok" for each in replicas)
+            return any(each.get("master-link-status") == "ok" for each in replicas)
 
         with redis.Redis.from_url(self.url, protocol=2) as sentinel:
             eventually(is_in_step, 60)

@@ -8,7 +8,7 @@ from bayesq.model_store.storage import audit
 from tests import chaos
 from tests.harness import Service, eventually, samples
 from tests.reliability import preludes
-from tests.reliability.checks import counted
+from tests.reliability.checks import answers, counted
 from tests.reliability.workload import Workload
 
 TIMEOUT = 0.3
@@ -51,6 +51,21 @@ def test_any_sequence_of_feedback_equals_learning_the_survivors_once(pair, share
     pair.drain()
     assert counts(pair, model) == {}
     assert pair.store.metadata(model).state.generation.sizes() == {}
+
+
+def test_commits_that_come_too_late_change_nothing(pair, model):
+    client, work, ids = pair.client(model), Workload(9, ids=25), []
+    client.operate("set")
+    before = len(pair.log())
+    while not all(
+        f"before {each}" in pair.log()[before:] for each in ("write_model", "lost_entries")
+    ):
+        assert len(ids) < 5000, "the worker never fell silent before both kinds of commit"
+        work.teach(client, 5)
+        ids += client.submit_many(work.texts(5), reply_to=model)
+        pair.drain()
+    assert [each.id for each in answers(pair, f"results:{model}")] == ids
+    assert counted(pair, "feedback", model) == work.outcomes
 
 
 def test_every_worker_reflects_feedback_once_it_is_acknowledged(pair, model):

@@ -85,7 +85,7 @@ def test_a_worker_inherits_no_setting_that_its_supervisor_lacks(idle, monkeypatc
 
 @pytest.fixture
 def local(stack, tmp_path):
-    """The environment of commands that use a local server, and a namespace to it."""
+    """The environment of commands that use a local server, and its namespace."""
     namespace = Namespace(Settings(data_dir=str(tmp_path / "data")))
     stack.callback(namespace.close)
     namespace.store = Store(namespace)

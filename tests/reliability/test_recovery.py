@@ -193,7 +193,10 @@ def test_a_copy_that_ran_past_its_turn_notices_a_restore(new_server, new_service
     server.kill()
     server.start()
     worker.send_signal(signal.SIGCONT)
-    assert client.classify("quokka marmoset").label != "lost"
+    restored, kept = client.classify_many(["quokka marmoset", "tapir"], top=100)
+    assert (kept.status, kept.label) == ("ok", "kept")
+    assert "lost" not in dict(kept.top)
+    assert (restored.status, restored.code) == ("unsure", None)
 
 
 def test_a_worker_that_slept_through_a_delete_serves_the_new_model(new_service):

@@ -8,6 +8,7 @@ import pytest
 
 from bayesq.producer import Rejected
 from tests.harness import Server, Service
+from tests.reliability.preludes import Gate
 from tests.service.helpers import FEW, new_model, run_job, stored
 
 
@@ -88,11 +89,18 @@ def test_the_history_goes(service, taught, secret):
     assert_forgotten(service, taught, secret, "t-1")
 
 
-def test_a_text_that_is_still_queued_is_answered_and_not_retained(service, taught, secret):
-    ids = taught.submit_many([*["refund " * 30] * 20_000, secret])
-    assert taught.forget(ids[-1]) is True
-    service.drain()
-    assert traces(service, secret) == []
+def test_a_text_that_is_still_queued_is_answered_and_not_retained(idle, secret, tmp_path):
+    gate = Gate(tmp_path)
+    idle.start_worker(gate.prelude("worker.loop", "ServingLoop", "_ask", "True"))
+    client = new_model(idle, FEW)
+    gate.close()
+    gate.wait_until_reached()
+    id = client.submit(f"refund my payment {secret}")
+    assert client.forget(id) is True
+    assert traces(idle, secret) == [idle.keys.inbox.encode()]
+    gate.open()
+    assert client.result(id).label == "billing"
+    assert traces(idle, secret) == []
 
 
 def test_explaining_retains_nothing(service, taught, secret):

@@ -42,4 +42,4 @@ def advance(store: Store, sizer: WriteSizer, metadata: ModelMetadata) -> Change:
             edit.finish_building()
         return edit.change(new_version=not size), edit.size
 
-    return sizer.fit(len(examples), attempt)[0]
+    return sizer.fit((len(example.text) for example in examples), attempt)[0]

@@ -1,7 +1,7 @@
 """Learns and forgets one model's examples, as many as fit a write."""
 
 from contextlib import suppress
-from itertools import accumulate, islice, takewhile
+from itertools import islice
 from typing import Any, NamedTuple
 
 from bayesq.model_store.storage.edit import Edit
@@ -12,7 +12,7 @@ from bayesq.model_store.storage.write_sizer import WriteSizer
 from bayesq.model_store.text.recipe import Recipe
 from bayesq.protocol.counters import LEARNED
 from bayesq.protocol.errors import ModelError
-from bayesq.protocol.limits import MAX_MODELS, MESSAGES
+from bayesq.protocol.limits import MAX_BATCH, MAX_MODELS, MESSAGES
 from bayesq.protocol.wire import set_aside
 from bayesq.protocol.wire.feedback import Feedback, Item
 from bayesq.protocol.wire.fields import entry_time, request_time
@@ -23,8 +23,6 @@ from bayesq.worker.learning.live_accuracy import Correction
 from bayesq.worker.learning.set_aside_index import SetAsideIndex
 from bayesq.worker.learning.write import Write
 from bayesq.worker.process.state import WorkerState
-
-_MOST_CHARACTERS = 300_000  # in one write
 
 
 class Piece(NamedTuple):
@@ -53,14 +51,15 @@ class ExampleWriter:
             for entry in entries
             for item in entry.feedback.items[len(entry.progress.outcomes) :]
         )
-        pieces = _fitting(list(islice(unserved, sizer.examples)), metadata)
+        pieces = list(islice(unserved, min(sizer.examples, _most(entries[0].feedback, metadata))))
 
         def attempt(size: int) -> tuple[tuple[Write, list[str]], int]:
             edit, write, outcomes = self._edit(model, metadata, pieces[:size], status)
             write.change = edit.change() if edit.touched else None
             return (write, outcomes), edit.size
 
-        (write, outcomes), _ = sizer.fit(len(pieces), attempt)
+        lengths = (len(item.text) if isinstance(item.text, str) else 0 for _, item in pieces)
+        (write, outcomes), _ = sizer.fit(lengths, attempt)
         counted_as = model if metadata or write.change else ""  # any name may have been sent
         write.counters.update(
             LEARNED.field(counted_as, receipts.public_outcome(each)) for each in outcomes
@@ -142,15 +141,10 @@ def _rejections(pieces: list[Piece], outcomes: list[str]) -> list[list[Any]]:
     return [fields for _, fields in kept]
 
 
-def _fitting(pieces: list[Piece], metadata: ModelMetadata | None) -> list[Piece]:
-    """The first of them that may share a write, as far as can be told without counting them."""
-    lengths = accumulate(len(item.text) if isinstance(item.text, str) else 0 for _, item in pieces)
-    most = max(1, len(list(takewhile(lambda total: total <= _MOST_CHARACTERS, lengths))))
-    if pieces and not pieces[0].feedback.mode and not pieces[0].feedback.forget:
-        # For live accuracy a write is scored before any of it is learned, so it must be small
-        # beside the model.
-        most = min(most, max(4, metadata.state.examples // 2 if metadata else 0))
-    return pieces[:most]
+def _most(feedback: Feedback, metadata: ModelMetadata | None) -> int:
+    """Live accuracy scores a write before it is learned, so it must be small beside the model."""
+    is_scored = not (feedback.mode or feedback.forget)
+    return max(4, metadata.state.examples // 2 if metadata else 0) if is_scored else MAX_BATCH
 
 
 def _newer_text(*texts: Version | retained.Seen | None) -> str | None:

@@ -185,7 +185,8 @@ class Operation:
         new_version: bool = True,
     ) -> Step | None:
         """Applies a function to the next page of examples. Returns None past the last page."""
-        reading = self._store.read(metadata.name, after=self._progress.position)
+        page = min(4 * self._sizer.examples, 1000)  # few of those read may need a change
+        reading = self._store.read(metadata.name, after=self._progress.position, limit=page)
         if not reading or not reading.page:
             return None
         due = [(id, old, new) for id, old in reading.page if (new := rewritten(old)) != old]
@@ -197,7 +198,7 @@ class Operation:
                 edit.set(id, new)
             return edit.change(new_version=new_version) if size else None, edit.size
 
-        change, size = self._sizer.fit(len(due), attempt)
+        change, size = self._sizer.fit((len(old.text) for _, old, _ in due), attempt)
         last = due[size - 1][1] if size < len(due) else reading.page[-1][1]
         self._progress.position = last.sequence
         self._progress.changed += sum(
@@ -210,18 +211,20 @@ class Operation:
         if surplus <= 0:
             return Step(None, build_on=bool(metadata.state.building))
 
+        oldest = self._store.oldest(metadata.state, min(surplus, self._sizer.examples))
+        if not oldest:
+            raise ModelError(
+                "damaged_model", "examples are missing: run `bayesq model verify --repair`"
+            )
+
         def attempt(size: int) -> tuple[Change, int]:
-            edit, oldest = Edit(self._store, metadata), self._store.oldest(metadata.state, size)
-            if not oldest:
-                raise ModelError(
-                    "damaged_model", "examples are missing: run `bayesq model verify --repair`"
-                )
+            edit = Edit(self._store, metadata)
             edit.know(oldest)
-            for id, _ in oldest:
+            for id, _ in oldest[:size]:
                 edit.set(id, None)
             return edit.change(), edit.size
 
-        change, size = self._sizer.fit(surplus, attempt)
+        change, size = self._sizer.fit((len(example.text) for _, example in oldest), attempt)
         self._progress.changed += size
         return Step(change, last=False)
 
