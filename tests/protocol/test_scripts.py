@@ -40,6 +40,6 @@ def test_a_script_that_names_an_unknown_key_fails_when_it_is_loaded():
 
 def test_no_other_file_builds_a_key_from_the_prefix():
     builds = re.compile(r"prefix \.\.|prefix \+|prefix}|['\"]rq:")
-    paths = [path for folder in FOLDERS for path in (ROOT / folder).rglob("*.[pl][yu]*")]
+    paths = [path for folder in {*FOLDERS} - {"files"} for path in (ROOT / folder).rglob("*")]
     sources = [path for path in paths if path.suffix in (".py", ".lua")]
     assert [path.name for path in sources if builds.search(path.read_text())] == ["keys.py"]

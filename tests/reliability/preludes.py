@@ -61,7 +61,7 @@ def freezes_once_on(marker):
     return on_text(marker, f"hasattr(wrap, 'done') or exec({freeze!r})")
 
 
-def freezesaround_one_sync(trigger):
+def freezes_around_one_sync(trigger):
     """Once the file `trigger` exists, stops before and after its next look at a model's log."""
     freeze = "signal.raise_signal(signal.SIGSTOP)"
     before = f"if due := os.path.exists({str(trigger)!r}): os.remove({str(trigger)!r}); {freeze}"
