@@ -30,7 +30,8 @@ def search(
 
 def preview_revert(store: Store, model: str, selection: Selection) -> Counter[str]:
     """How many examples would be "restored" to an earlier version, and how many "removed"."""
+    locked = store.metadata(model).options.locked_labels
     return Counter(
-        "restored" if reverted(example, selection) else "removed"
+        "restored" if reverted(example, selection, locked) else "removed"
         for _, example in search(store, model, selection)
     )

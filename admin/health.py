@@ -4,14 +4,16 @@ from msgspec import Struct
 from redis.exceptions import ResponseError
 
 from bayesq.admin.groups import Group, list_groups
-from bayesq.protocol.budgets import Budgets
 from bayesq.protocol.keys import QUEUES, TEXT_QUEUES
+from bayesq.protocol.memory import measure
 from bayesq.protocol.namespace import Namespace
 from bayesq.protocol.presence import WorkerInfo, live_workers
 from bayesq.protocol.scripts import Script, lua
 from bayesq.protocol.wire.fields import entry_time
+from bayesq.protocol.wire.records import RECORDS_LUA, RETENTION_LUA
 
 _QUEUES = Script(lua(__package__, "queues"), flags="no-writes")
+_WINDOWS = Script(RECORDS_LUA, RETENTION_LUA, lua(__package__, "windows"), flags="no-writes")
 _LOSSES = {
     "always": "appendfsync always, so a crash loses no acknowledged write",
     "everysec": "appendfsync everysec, so a crash can lose the last two seconds of writes",
@@ -28,7 +30,8 @@ class QueueHealth(Struct):
 class Retention(Struct):
     bytes: int
     budget_bytes: int
-    window_seconds: float  # how far back texts are kept now
+    window_seconds: float  # how far back texts are kept now, for the model with the least
+    shortest_for: str | None  # that model, if the budget cuts its window short
 
 
 class Health(Struct):
@@ -43,6 +46,7 @@ class Health(Struct):
     retention: dict[str, Retention]
     used_memory: int
     max_memory: int
+    maxmemory_policy: str | None
 
     @property
     def ready(self) -> int:
@@ -55,23 +59,26 @@ class Health(Struct):
 
 def look(namespace: Namespace) -> Health:
     redis, keys = namespace.redis, namespace.keys
-    now, queues = _measure_queues(namespace)
-    memory = redis.info("memory")
-    budgets = Budgets.of(namespace.settings, memory.get("maxmemory", 0))
+    memory = measure(namespace)
+    budgets = memory.budgets(namespace.settings)
     return Health(
         workers=live_workers(namespace),
-        queues=queues,
-        jobs=redis.llen(keys.rq_queue(namespace.settings.namespace)),
+        queues=_measure_queues(namespace),
+        jobs=namespace.waiting_jobs(),
         suspended=is_suspended(namespace),
         paused=pause_cause(namespace),
         groups=list_groups(namespace),
         rejected=redis.xlen(keys.rejected),
         dead_letters=redis.xlen(keys.dead),
         retention={
-            name: _retention(namespace, name, getattr(budgets, name), now) for name in TEXT_QUEUES
+            name: _retention(
+                namespace, name, getattr(memory.disposable, name), getattr(budgets, name)
+            )
+            for name in TEXT_QUEUES
         },
-        used_memory=memory["used_memory"],
-        max_memory=memory.get("maxmemory", 0),
+        used_memory=redis.info("memory")["used_memory"],
+        max_memory=memory.limit,
+        maxmemory_policy=namespace.eviction_policy(),
     )
 
 
@@ -80,7 +87,8 @@ def is_suspended(namespace: Namespace) -> bool:
 
 
 def pause_cause(namespace: Namespace) -> str | None:
-    cause = namespace.redis.get(namespace.keys.paused)
+    """Why learning is paused, and perhaps intake too."""
+    cause = namespace.redis.get(namespace.keys.learning_paused)
     return cause.decode() if cause else None
 
 
@@ -106,10 +114,9 @@ def durability(namespace: Namespace) -> str:
     return _LOSSES.get(policy, unknown) + failover
 
 
-def _measure_queues(namespace: Namespace) -> tuple[int, dict[str, QueueHealth]]:
-    """Also returns Redis's time, in milliseconds."""
+def _measure_queues(namespace: Namespace) -> dict[str, QueueHealth]:
     now, queues = namespace.run(_QUEUES, *map(namespace.keys.queue, QUEUES))
-    return now, {
+    return {
         name: QueueHealth(
             length, max(0, now - entry_time(first.decode())) / 1000 if first else 0, added
         )
@@ -117,10 +124,8 @@ def _measure_queues(namespace: Namespace) -> tuple[int, dict[str, QueueHealth]]:
     }
 
 
-def _retention(namespace: Namespace, queue: str, budget: int, now: int) -> Retention:
-    size = int(namespace.redis.hget(namespace.keys.sizes, queue) or 0)
-    oldest = namespace.redis.lindex(namespace.keys.records(queue), 0)
-    window = namespace.settings.retention_seconds
-    if oldest and size > 0.9 * budget:
-        window = min(window, (now - int(oldest.split()[1])) / 1000)
-    return Retention(size, budget, window)
+def _retention(namespace: Namespace, queue: str, size: int, budget: int) -> Retention:
+    usual = namespace.settings.retention_seconds
+    if (found := namespace.run(_WINDOWS, queue)) and found[1] / 1000 < usual:
+        return Retention(size, budget, found[1] / 1000, found[0].decode())
+    return Retention(size, budget, usual, None)

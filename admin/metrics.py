@@ -85,7 +85,7 @@ class ServiceCollector(Collector):
         for name, meaning, value in (
             ("workers", "Workers that are alive and ready.", now.ready),
             ("suspended", "Whether RQ's workers are suspended.", now.suspended),
-            ("paused", "Whether intake and learning are paused.", bool(now.paused)),
+            ("paused", "Whether learning is paused, and perhaps intake too.", bool(now.paused)),
             (
                 "sync_lag_seconds",
                 "The longest that a worker just took to catch up with a model.",
@@ -107,9 +107,15 @@ class ServiceCollector(Collector):
         )
         yield _gauge(
             "retention_window_seconds",
-            "How far back classified texts are kept.",
+            "How far back classified texts are kept, for the model with the least.",
             "queue",
             {(name,): kept.window_seconds for name, kept in now.retention.items()},
+        )
+        yield _gauge(
+            "retention_shortened",
+            "Whether the byte budget cuts some model's retention short.",
+            "queue",
+            {(name,): kept.shortest_for is not None for name, kept in now.retention.items()},
         )
         yield _gauge(
             "group_lag",

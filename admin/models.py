@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from bayesq.admin import waiting
+from bayesq.model_store.storage.erasures import Erasures
 from bayesq.model_store.storage.live_accuracy import LiveAccuracy
 from bayesq.model_store.storage.metadata import ModelMetadata, State
 from bayesq.model_store.storage.store import Store
-from bayesq.producer import BayesqError, Client, Rejected
+from bayesq.producer import BayesqError, Client
 
 # Some functions import what they use, since NumPy and Numba take a while to load.
 
@@ -26,6 +27,11 @@ class Description(NamedTuple):
     facts: dict[str, Any]
     live: LiveAccuracy
     live_by_label: dict[str, LiveAccuracy]
+
+
+class Imported(NamedTuple):
+    examples: int
+    forgotten: list[dict[str, Any]]  # the line and id of each example that was left out
 
 
 def summaries(store: Store) -> list[Summary]:
@@ -50,6 +56,7 @@ def describe(store: Store, model: str) -> Description:
         "window": options.window,
         "labels_locked": options.locked_labels is not None,
         "rebuilding": bool(state.building),
+        "rebuild_failure": state.rebuild_failure or None,
     } | ({"prior": options.prior} if recipe.preset == "classic" else {})
     return Description(metadata, facts, *store.live_accuracy(state))
 
@@ -62,16 +69,20 @@ def export_model(store: Store, model: str, path: Path) -> State:
     return archive.export_model(store, model, path).state
 
 
-def import_model(store: Store, client: Client, path: Path, advance: Callable[[float], None]) -> int:
-    """Builds the file's model aside, then replaces the client's with it. Returns its examples."""
+def import_model(
+    store: Store, client: Client, path: Path, advance: Callable[[float], None]
+) -> Imported:
+    """Builds the file's model aside, then replaces the client's with it."""
     from bayesq.model_store.storage import archive
 
-    staged = archive.stage_model(store, path, lambda done, due: advance(done / max(due, 1))).state
+    staged = archive.stage_model(store, path, client.model, advance)
     try:
-        return client.operate("import", id=staged.id)
-    except Rejected:
+        examples = client.operate("import", id=staged.id)
+    except BaseException:  # Ctrl-C too. The operation is refused if it is still to come.
         store.unstage(staged.id)
         raise
+    Erasures(store, client.model).merge(staged.erasures)
+    return Imported(examples, [{"line": each.line, "id": each.id} for each in staged.forgotten])
 
 
 def verify(store: Store, model: str) -> bool:
@@ -83,7 +94,7 @@ def verify(store: Store, model: str) -> bool:
 
 def repair(store: Store, client: Client) -> None:
     client.operate("repair")
-    waiting.until_built(store, client.model)
+    waiting.check_rebuilt(waiting.until_built(store, client.model))
 
 
 def _summary(name: str, state: State) -> Summary:

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from bayesq.admin.health import Health
-from bayesq.protocol.keys import FEEDBACK
+from bayesq.protocol.keys import FEEDBACK, INBOX
+from bayesq.protocol.namespace import UNKNOWN_POLICY
 from bayesq.protocol.units import in_time
 
 _OLD_SECONDS = 30
+_SHORT_WINDOW_SECONDS = 86_400
 
 
 class Problem(NamedTuple):
@@ -48,6 +50,15 @@ def _warnings(now: Health) -> Iterator[str]:
                     else "add workers with `bayesq worker`"
                 )
                 yield f"The {name} queue is {in_time(queue.oldest_seconds)} behind: {remedy}."
+    kept = now.retention[INBOX]
+    if kept.shortest_for is not None and kept.window_seconds < _SHORT_WINDOW_SECONDS:
+        yield (
+            f"Texts of model {kept.shortest_for!r} are kept for only "
+            f"{in_time(kept.window_seconds)}, so later feedback by id is rejected: send the text "
+            "with it, or raise BAYESQ_RETENTION_BYTES and maxmemory."
+        )
+    if not now.maxmemory_policy:
+        yield UNKNOWN_POLICY
     if now.dead_letters:
         yield (
             f"Dead letters: {now.dead_letters:,}. "

@@ -14,6 +14,7 @@ from bayesq.model_store.storage.store import Store
 from bayesq.producer import Result
 from bayesq.protocol.namespace import Namespace
 from bayesq.protocol.scripts import Script, lua
+from bayesq.protocol.wire import retained_text
 from bayesq.protocol.wire.fields import id_for
 from bayesq.protocol.wire.records import RECORDS_LUA, made_up_ids, unpack_columns
 
@@ -88,7 +89,9 @@ def _with_texts(namespace: Namespace, unsure: list[_Unsure]) -> list[Item]:
     items = []
     for (_, time, result), reply in zip(unsure, replies, strict=True):
         if reply:
-            text, length = reply[0].decode(errors="ignore"), reply[1]  # it may end mid-character
+            data = retained_text.unpack_bytes(reply[0])
+            length = max(len(data), reply[1])
+            text = data[:EXCERPT_BYTES].decode(errors="ignore")  # it may end mid-character
             cut = length > EXCERPT_BYTES
             items.append(Item(result.id, text, length, cut, result.label, result.confidence, time))
     return items

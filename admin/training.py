@@ -10,6 +10,7 @@ from bayesq.producer import BayesqError, Client, Receipt
 
 OUTCOMES = ("added", "unchanged", "replaced", "conflicting", "skipped")
 _PLACES_IN_JSON = 1000
+_ERASED = "it was forgotten; `bayesq feedback` can teach it anew"
 _KEPT_CORRECTION = "corrected since; --overwrite takes the file's label"
 
 
@@ -68,6 +69,8 @@ def learn(
             if receipt.error:
                 refusals[receipt.error] += 1
                 tally.add("skipped", sent.popleft(), receipt.error)
+            elif receipt.outcome == "erased":
+                tally.add("skipped", sent.popleft(), _ERASED)
             else:
                 kept = receipt.outcome == "conflicting"
                 tally.add(receipt.outcome, sent.popleft(), _KEPT_CORRECTION if kept else "")

@@ -7,7 +7,7 @@ from bayesq.admin import health
 from bayesq.model_store.storage.metadata import ModelMetadata
 from bayesq.model_store.storage.store import Store
 from bayesq.model_store.tuning.requests import is_tuned, request_tuning
-from bayesq.protocol.errors import BayesqError, NoWorker
+from bayesq.protocol.errors import BayesqError, ModelError, NoWorker
 from bayesq.protocol.presence import live_workers
 
 _PATIENCE_SECONDS = 5
@@ -16,6 +16,12 @@ _POLL_SECONDS = 0.03
 
 def until_built(store: Store, model: str) -> ModelMetadata:
     return _until(store, model, "rebuilding", lambda metadata: not metadata.state.building)
+
+
+def check_rebuilt(metadata: ModelMetadata) -> None:
+    """For whoever has asked for a rebuild, and waited for it."""
+    if failure := metadata.state.rebuild_failure:
+        raise ModelError("no_room", failure)
 
 
 def until_tuned(store: Store, model: str) -> ModelMetadata:

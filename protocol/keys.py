@@ -78,14 +78,32 @@ class Keys:
         """String: texts that were classified together, with their answers."""
         return f"{self.prefix}record:{name}"
 
-    def records(self, queue: str) -> str:
-        """List: a queue's records, oldest first."""
-        return f"{self.prefix}records:{queue}"
+    def records(self, queue: str, owner: str) -> str:
+        """List: a model's records from a queue, oldest first. `owner` is its name's SHA-1."""
+        return f"{self.prefix}records:{queue}:{owner}"
+
+    def retained_bytes(self, queue: str) -> str:
+        """Sorted set: models, by the bytes of their records from a queue."""
+        return f"{self.prefix}retained:{queue}"
+
+    def shortened(self, queue: str) -> str:
+        """Set: the models whose last record to go went for lack of room, not for its age."""
+        return f"{self.prefix}shortened:{queue}"
 
     @property
     def ids(self) -> str:
         """Hash: a caller's id, as `id_field`, to the place of its text in a record."""
         return f"{self.prefix}ids"
+
+    @property
+    def superseded(self) -> str:
+        """Hash: an id to the places of its older texts, while feedback waits that may mean them."""
+        return f"{self.prefix}superseded"
+
+    @property
+    def erase_on_arrival(self) -> str:
+        """Hash: an id to an order to erase its texts that are still queued, once answered."""
+        return f"{self.prefix}erase-on-arrival"
 
     @property
     def awaited(self) -> str:
@@ -101,7 +119,7 @@ class Keys:
 
     @property
     def sizes(self) -> str:
-        """Hash: the bytes of each queue's records, and of all reply streams."""
+        """Hash: the bytes of each queue's records, of the results, and of all reply streams."""
         return f"{self.prefix}sizes"
 
     @property
@@ -159,6 +177,14 @@ class Keys:
         """String: the preset, stop words and dictionary that the counts were made with."""
         return f"{self.prefix}recipe:{generation}"
 
+    def erasures(self, owner: str) -> str:
+        """Set: salted hashes of what a model has forgotten. `owner` is its name's SHA-1."""
+        return f"{self.prefix}erasures:{owner}"
+
+    def erasure_salts(self, owner: str) -> str:
+        """Set: the salts of those hashes."""
+        return f"{self.erasures(owner)}:salts"
+
     @property
     def staged(self) -> str:
         """Sorted set: the ids of imports under way, by when they were last written."""
@@ -210,6 +236,16 @@ class Keys:
     def paused(self) -> str:
         """String: why intake and learning are paused, while they are."""
         return f"{self.prefix}paused"
+
+    @property
+    def learning_paused(self) -> str:
+        """String: why learning is paused, while it is. That begins before intake pauses too."""
+        return f"{self.paused}:learning"
+
+    @property
+    def feedback_limit(self) -> str:
+        """String: the bytes of feedback that may wait, given the memory that is left."""
+        return f"{self.feedback}:limit"
 
     @property
     def suspended(self) -> str:

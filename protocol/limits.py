@@ -24,6 +24,7 @@ MESSAGES = {
     "label_locked": "the model's labels are locked and this is not one of them",
     "too_many_labels": "the model has reached its limit of labels",
     "too_many_models": "the namespace has reached its limit of models",
+    "model_replaced": "the model was deleted or replaced while this waited for room to be learned",
     "poison": "workers kept failing on this request, so it was set aside: see `bayesq dead list`",
     "internal": "a worker failed on this text: its log has the details",
 }

@@ -10,7 +10,7 @@ from importlib.resources import files
 
 from bayesq.protocol.keys import Keys
 
-FORMAT = 1  # of everything stored under a namespace
+FORMAT = 2  # of everything stored under a namespace
 
 Argument = str | bytes | int | float
 Command = Sequence[Argument]

@@ -25,6 +25,7 @@ from tests.harness import Server, Service, eventually
 from tests.reliability import preludes
 from tests.reliability.checks import answers, counted, holders, leaks, wait_until_frozen
 from tests.reliability.proxy import Proxy
+from tests.reliability.tickets import NearMaxmemory, Tickets
 from tests.reliability.workload import Workload
 
 FAULTS = ("freeze", "kill", "cut", "crash")
@@ -141,12 +142,15 @@ class Faults:
 def run(folder, *, seed, texts, feedback, faults, workers=3, without_guards=()):
     """Returns figures, and what was found wrong."""
     with ExitStack() as stack:
-        server = stack.enter_context(Server(folder, appendonly="yes", appendfsync="always"))
+        server = stack.enter_context(
+            Server(folder, appendonly="yes", appendfsync="always", rdbcompression="no")
+        )
         proxy = stack.enter_context(Proxy(server.port))
         service = stack.enter_context(Service(proxy.url, folder, worker_timeout=1.0))
         observer = stack.enter_context(Service(server.url, folder, namespace=service.name))
         trouble = Faults(server, proxy, service, observer, preludes.without_guards(*without_guards))
         traffic, lessons = Traffic(service, f"texts {seed}"), Workload(seed, feedback // 8 + 1)
+        tickets = Tickets(service, "tickets", seed)
         teacher, started = service.client(timeout=PATIENCE), time.monotonic()
         for _ in range(workers):
             trouble.start_worker()
@@ -155,12 +159,13 @@ def run(folder, *, seed, texts, feedback, faults, workers=3, without_guards=()):
 
         kinds = [FAULTS[at % len(FAULTS)] for at in range(faults)]
         random.Random(seed).shuffle(kinds)
-        senders = stack.enter_context(ThreadPoolExecutor(2))
+        senders = stack.enter_context(ThreadPoolExecutor(3))
         for at, kind in enumerate(kinds):
             trouble.wait_for_workers(2)
             sending = [
                 senders.submit(traffic.send, len(range(at, texts, faults))),
                 senders.submit(lessons.teach, teacher, len(range(at, feedback, faults))),
+                senders.submit(tickets.send, len(range(at, feedback // 4, faults))),
             ]
 
             def is_over(sending=sending):
@@ -179,14 +184,29 @@ def run(folder, *, seed, texts, feedback, faults, workers=3, without_guards=()):
             "replies dropped": proxy.dropped,
             "seconds": round(time.monotonic() - started),
         }
+        problems = [*_audit_answers(observer, traffic), *tickets.problems(observer)]
+        problems += _audit_model(observer, lessons, folder)
+        # Last, since answers give way here too.
+        near = NearMaxmemory(observer, folder, seed)
+        problems += _squeeze(near, trouble, senders, random.Random(seed), max(2, faults // 5))
+        figures["rebuilds and imports near maxmemory"] = dict(Counter(near.outcomes))
         service.stop_workers()
-        problems = [*_audit_answers(observer, traffic), *_audit_model(observer, lessons, folder)]
         problems += [
             f"a worker logged: {line}" for line in service.log().splitlines() if "ERROR" in line
         ]
         if trouble.in_flight < faults / 2:
             problems.append("most faults found no work in flight, so the run proves little")
         return figures, problems
+
+
+def _squeeze(near, trouble, pool, chance, times):
+    """Each rebuild or import meets a fault too. Redis stays up, so that it keeps its maxmemory."""
+    for at in range(times):
+        trouble.wait_for_workers(2)
+        work = (near.rebuild, near.reimport)[at % 2]
+        attempt = pool.submit(near.attempt, work, chance.uniform(0.5, 0.78))
+        trouble.strike(chance.choice(["freeze", "kill", "cut"]), chance, attempt.done)
+        yield from attempt.result()
 
 
 def _is_drained(service):

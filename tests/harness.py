@@ -213,6 +213,14 @@ class Service:
         keys = self.redis.scan_iter(pattern, count=1000)
         return [key for key in keys if needle in repr((key, readers[self.redis.type(key)](key)))]
 
+    def keys_dumping(self, text):
+        """Like `keys_holding`, with deleted stream entries too. Needs `rdbcompression no`."""
+        keys = self.redis.scan_iter(count=1000)
+        return [key for key in keys if text.encode() in (self.redis.dump(key) or b"")]
+
+    def clear_log(self):
+        self._log.write_text("")
+
     def _is_ready(self, worker):
         assert worker.poll() is None, self.log()
         with suppress(redis.ConnectionError):

@@ -26,7 +26,7 @@ from tests.harness import Server, Service, eventually, samples
 from tests.reliability.checks import leaks, ps
 from tests.reliability.workload import Workload
 
-MOST_GROWTH = 0.05
+MOST_GROWTH = 0.02
 SAMPLES = 120
 MB = 1 << 20
 
@@ -113,19 +113,32 @@ def watch(service, seconds):
             used.append(service.redis.info("memory")["used_memory"] / MB)
         memory = [fmean(used)]
         memory += [int(ps(worker.pid, "rss") or 0) / 1024 for worker in service.workers]
-        rows.append((memory, service.redis.exists(f"{service.prefix}paused")))
+        rows.append((memory, service.redis.exists(service.keys.learning_paused)))
         if at % (SAMPLES // 20) == 0:
             figures = " ".join(f"{each:10.1f}" for each in memory)
             click.echo(f"{time.monotonic() - started:7.0f} {figures}{' paused' * rows[-1][1]}")
+        if at == SAMPLES // 2:
+            halfway = sizes_by_kind(service)
+    show_growth(halfway, sizes_by_kind(service))
     return rows
 
 
-def show_largest_keys(service):
-    sizes = Counter()
-    for key in service.redis.scan_iter(count=5000):
-        kind = re.sub(r"[0-9a-f-]{14,}", "*", key.decode().removeprefix(service.prefix))
-        sizes[kind] += service.redis.memory_usage(key) or 0
-    click.echo(", ".join(f"{kind} {size / MB:.0f} MB" for kind, size in sizes.most_common(10)))
+def sizes_by_kind(service):
+    """Megabytes, by the keys' names less their random parts."""
+    sizes, keys = Counter(), list(service.redis.scan_iter(count=5000))
+    with service.redis.pipeline(transaction=False) as pipeline:
+        for key in keys:
+            pipeline.memory_usage(key)
+        for key, size in zip(keys, pipeline.execute(), strict=True):
+            kind = re.sub(r"[0-9a-f-]{14,}", "*", key.decode().removeprefix(service.prefix))
+            sizes[kind] += (size or 0) / MB
+    return sizes
+
+
+def show_growth(halfway, last):
+    click.echo("keys: MB halfway, and at the end")
+    for kind, size in last.most_common(14):
+        click.echo(f"  {kind}: {halfway[kind]:.1f}, {size:.1f}")
 
 
 def judge(service, rows):
@@ -165,7 +178,6 @@ def main(seconds, maxmemory, workers):
         with ProcessPoolExecutor(len(TRAFFIC), get_context("spawn")) as pool:
             running = [pool.submit(repeat, kind, service.settings, seconds) for kind in TRAFFIC]
             rows = watch(service, seconds)
-        show_largest_keys(service)
         for kind, each in zip(TRAFFIC, running, strict=True):
             click.echo(f"{kind.__name__.replace('_', ' ')}: {each.result():,}")
         problems = list(judge(service, rows))

@@ -10,7 +10,7 @@ from redis import RedisError
 
 from bayesq.protocol import connection, logs
 from bayesq.protocol.errors import BayesqError, ConfigError
-from bayesq.protocol.namespace import Namespace
+from bayesq.protocol.namespace import UNKNOWN_POLICY, Namespace
 from bayesq.protocol.settings import Settings
 from bayesq.worker.process.heartbeat import Heartbeat
 
@@ -36,6 +36,8 @@ def main(name: str, parent: int) -> int:
 
 def _serve(namespace: Namespace, name: str) -> int:
     namespace.check()
+    if not namespace.eviction_policy():
+        logs.log.warning(UNKNOWN_POLICY)
     heartbeat = Heartbeat(namespace, name)
     heartbeat.start()
     # Imported after the first heartbeat, so that clients wait for us while Numba loads.

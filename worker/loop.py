@@ -12,6 +12,7 @@ from bayesq.protocol.pipelined import PipelinedConnection
 from bayesq.protocol.scripts import Command
 from bayesq.worker.classifying.answerer import Answered, Answerer
 from bayesq.worker.classifying.batch import Batch
+from bayesq.worker.classifying.handover import hand_over
 from bayesq.worker.classifying.intake import Intake, WorkBatch
 from bayesq.worker.classifying.waitlist import Waitlist
 from bayesq.worker.process.machine import State, StateMachine
@@ -100,7 +101,9 @@ class ServingLoop(StateMachine):
 
     def _score(self, batch: Batch) -> Answered | None:
         answered, postponed = self._answerer.answer(batch)
-        self._waitlist.add(postponed)
+        for part, loading in postponed:
+            if not (loading.is_foreign and hand_over(self._worker, part)):
+                self._waitlist.add(part, loading.future)
         return answered
 
     def _check_commit(self, answered: Answered, left_out: list[bytes]) -> None:

@@ -25,13 +25,15 @@ from bayesq.protocol.wakeups import wake_workers
 _LOADERS = 4  # threads; several, so that a small model need not wait for a large one
 _FAILURE_SECONDS = 2  # for which a failed load answers for the model, before it is tried again
 _REFRESHED_AT_ONCE = 20
+_MOMENT_SECONDS = 0.05
 
 
 class Loading(Exception):
     """The model is not ready. Ask again when `future` is done, which also sends a wakeup."""
 
-    def __init__(self, future: Future[Any]) -> None:
+    def __init__(self, future: Future[Any], *, is_foreign: bool = False) -> None:
         self.future = future
+        self.is_foreign = is_foreign  # its counts are another analyzer's, until it is recounted
 
 
 class _Failure(NamedTuple):
@@ -59,6 +61,8 @@ class ModelCache:
         self._slots: dict[str, _Slot] = {}
         self._loaders = ThreadPoolExecutor(_LOADERS, "loading")
         self._analyzer = lru_cache(16)(lambda recipe: self._start(analyzer_for, recipe))
+        self._timer = ThreadPoolExecutor(1, "waiting")
+        self._moment: Future[Any] = self._timer.submit(time.sleep, 0)
         self._unrefreshed: list[str] = []
         self._lag = 0.0
 
@@ -95,6 +99,13 @@ class ModelCache:
         if recipe != Recipe() and not (future := self._analyzer(recipe)).done():
             raise Loading(future)
 
+    def a_moment(self) -> Future[Any]:
+        """To wait on for something that sends no word when it is over."""
+        if self._moment.done():
+            self._moment = self._timer.submit(time.sleep, _MOMENT_SECONDS)
+            self._moment.add_done_callback(self._wake)
+        return self._moment
+
     def refresh_some(self, idle_seconds: float) -> None:
         """Lets idle models go, and brings a few others up to date while their logs reach them."""
         for name, slot in list(self._slots.items()):
@@ -124,6 +135,8 @@ class ModelCache:
             raise unknown_model(name)
         generation, failure = metadata.state.generation.id, slot.failure
         if failure and failure.generation == generation and time.monotonic() < failure.until:
+            if failure.error.code == "other_analyzer":
+                raise Loading(self.a_moment(), is_foreign=True)
             raise ModelError(*failure.error.args)
         slot.loading = self._start(self._load, name, slot, generation)
         raise Loading(slot.loading)
@@ -140,13 +153,13 @@ class ModelCache:
                 slot.failure = _Failure(failure, generation, time.monotonic() + _FAILURE_SECONDS)
 
     def _start(self, work: Callable[..., Any], *arguments: Any) -> Future[Any]:
-        def wake(_: object) -> None:
-            with suppress(RedisError):  # those who wait also look again by themselves
-                wake_workers(self._store.namespace)
-
         future = self._loaders.submit(work, *arguments)
-        future.add_done_callback(wake)
+        future.add_done_callback(self._wake)
         return future
+
+    def _wake(self, _: object) -> None:
+        with suppress(RedisError):  # those who wait also look again by themselves
+            wake_workers(self._store.namespace)
 
     @contextmanager
     def _timed(self) -> Iterator[None]:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from redis import RedisError
 
 from bayesq.model_store.storage.store import Store
-from bayesq.protocol.budgets import Budgets
+from bayesq.protocol import memory
 from bayesq.protocol.namespace import Namespace
 from bayesq.worker import jobs
 from bayesq.worker.background.tuner import Tuner
@@ -19,6 +19,7 @@ from bayesq.worker.model_cache import ModelCache
 from bayesq.worker.process.heartbeat import Heartbeat
 from bayesq.worker.process.state import WorkerState
 from bayesq.worker.rq.worker import Worker
+from bayesq.worker.upgrade import upgrade
 from bayesq.worker.upkeep.rounds import Upkeep
 
 # How long a thread that computes keeps the GIL from one that has a request to serve. A request
@@ -30,8 +31,11 @@ _TUNERS = 2  # one for what upkeep suggests, and one for what someone waits for
 def run(namespace: Namespace, heartbeat: Heartbeat) -> int:
     """Serves until it is asked to stop. Returns the process's exit code."""
     warm_up()
-    store, budgets = Store(namespace), Budgets.of(namespace.settings, 0)
-    worker = WorkerState(heartbeat.info, namespace, store, ModelCache(store), budgets)
+    upgrade(namespace)  # only now, so that workers of the old format serve until this one can
+    heartbeat.beat()
+    store, measured = Store(namespace), memory.measure(namespace)
+    budgets = measured.budgets(namespace.settings)
+    worker = WorkerState(heartbeat.info, namespace, store, ModelCache(store), measured, budgets)
     serving, learner = ServingLoop(worker), Learner(worker)
     tuners = [Tuner(worker) for _ in range(_TUNERS)]
     rq_worker, jobs.worker = Worker(worker, heartbeat), worker

@@ -4,14 +4,17 @@ from pathlib import Path
 
 import click
 
-from bayesq.admin import models
+from bayesq.admin import health, models
 from bayesq.admin.figures import describe_tuning, tuning_figures
 from bayesq.cli.commands.model_set import set_model
 from bayesq.cli.context import open_context
 from bayesq.cli.main import server_options
 from bayesq.cli.options import confirm, json_option, model_option, yes_option
-from bayesq.cli.terminal import progress, safe, show, show_json, show_table
+from bayesq.cli.terminal import progress, safe, show, show_json, show_table, tell
 from bayesq.producer import BayesqError
+from bayesq.protocol.units import counted
+
+_LINES_SHOWN = 8
 
 
 @click.group()
@@ -121,8 +124,14 @@ def import_model(path: Path, yes: bool, model: str, as_json: bool) -> None:
             confirm(f"Replace model {model} and its {old.state.examples:,} examples?", yes)
         client = context.served()
         with progress("Importing") as advance:
-            examples = models.import_model(context.store, client, path, advance)
-    _report(as_json, f"Imported {examples:,} examples", examples=examples)
+            examples, forgotten = models.import_model(context.store, client, path, advance)
+    if forgotten:
+        lines = ", ".join(str(each["line"]) for each in forgotten[:_LINES_SHOWN])
+        tell(
+            f"Left out {counted(len(forgotten), 'example')} that had been forgotten: line {lines}"
+            + " and more" * (len(forgotten) > _LINES_SHOWN)
+        )
+    _report(as_json, f"Imported {examples:,} examples", examples=examples, forgotten=forgotten)
 
 
 @model.command("verify")
@@ -165,9 +174,10 @@ def verify_model(repair: bool, model: str, as_json: bool) -> None:
 def delete_model(yes: bool, model: str, as_json: bool) -> None:
     """Delete a model, with its examples."""
     with open_context(model) as context:
-        confirm(
-            f"Delete model {model} and its {context.metadata().state.examples:,} examples?", yes
-        )
+        # During a pause, a model may consist of nothing but feedback that waits.
+        only_waits = not context.store.find(model) and health.pause_cause(context.namespace)
+        stored = 0 if only_waits else context.metadata().state.examples
+        confirm(f"Delete model {model} and its {stored:,} examples?", yes)
         examples = context.served().operate("delete")
     _report(as_json, f"Deleted model {model}", deleted=model, examples=examples)
 

@@ -4,7 +4,7 @@ from typing import Any, get_args
 
 import click
 
-from bayesq.admin import model_changes
+from bayesq.admin import model_changes, waiting
 from bayesq.admin.figures import describe_tuning, tuning_figures
 from bayesq.cli.context import Context, open_context
 from bayesq.cli.main import server_options
@@ -108,6 +108,8 @@ def set_model(
             "set", options=options, recipe=recipe, replies=replies, lock_labels=lock_labels
         )
         metadata = context.wait_until_tuned() if recipe or merge else context.metadata()
+    if recipe:
+        waiting.check_rebuilt(metadata)
     if dropped:
         tell(f"Dropped {counted(dropped, 'example')} outside the window")
     _warn_if_unused(metadata, given)

@@ -2,7 +2,7 @@
 
 import click
 
-from bayesq.admin import training
+from bayesq.admin import training, waiting
 from bayesq.admin.figures import describe_tuning, tuning_figures
 from bayesq.admin.training import Tally
 from bayesq.cli.context import open_context
@@ -61,6 +61,8 @@ def train(
                     client, source, found, advance, given_by=given_by, overwrite=overwrite
                 )
             metadata = context.wait_until_tuned()
+        if preset:
+            waiting.check_rebuilt(metadata)
         if (window := metadata.options.window) and window < found.examples:
             tell(f"Warning: the model's window keeps only the file's last {window:,} examples")
         learned = sum(tally.counts[name] for name in ("added", "unchanged", "replaced"))

@@ -93,7 +93,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical}
             exp_annotations:
-              summary: Intake and learning are paused. See `bayesq status`.
+              summary: Learning is paused, and perhaps intake too. See `bayesq status`.
 
   - name: the first rejection fires, and clears by itself
     interval: 1m
@@ -138,7 +138,25 @@ tests:
         exp_alerts:
           - exp_labels: {job: bayesq, severity: warning}
             exp_annotations:
-              summary: Redis uses 80% of its maxmemory. Intake pauses at 85%.
+              summary: Redis uses 80% of its maxmemory. Learning pauses once models take 80%.
+
+  - name: retention that the budget cuts short, and not one that is set short
+    interval: 1m
+    input_series:
+      - {series: 'bayesq_retention_window_seconds{job="bayesq", queue="inbox"}', values: 604800x4 2400x15}
+      - {series: 'bayesq_retention_shortened{job="bayesq", queue="inbox"}', values: 0x4 1x15}
+      - {series: 'bayesq_retention_window_seconds{job="bayesq", queue="bulk"}', values: 60x20}
+      - {series: 'bayesq_retention_shortened{job="bayesq", queue="bulk"}', values: 1x20}
+      - {series: 'bayesq_retention_window_seconds{job="bayesq-brief", queue="inbox"}', values: 3600x20}
+      - {series: 'bayesq_retention_shortened{job="bayesq-brief", queue="inbox"}', values: 0x20}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: BayesqRetentionShort}
+      - eval_time: 20m
+        alertname: BayesqRetentionShort
+        exp_alerts:
+          - exp_labels: {job: bayesq, queue: inbox, severity: warning}
+            exp_annotations:
+              summary: Some texts are kept for under a day, so later feedback by id fails. See `bayesq status`.
 
   - name: a rising unsure share fires, and a steady or thinly based one does not
     interval: 1m

@@ -62,14 +62,23 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: Redis uses {{ $value | humanizePercentage }} of its maxmemory. Intake pauses at 85%.
+          summary: Redis uses {{ $value | humanizePercentage }} of its maxmemory. Learning pauses once models take 80%.
 
       - alert: BayesqPaused
         expr: max without (instance) (bayesq_paused) == 1
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: Intake and learning are paused. See `bayesq status`.
+          summary: Learning is paused, and perhaps intake too. See `bayesq status`.
+
+      - alert: BayesqRetentionShort
+        expr: |
+          min without (instance) (bayesq_retention_window_seconds{queue="inbox"}) < 86400
+          and max without (instance) (bayesq_retention_shortened) == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Some texts are kept for under a day, so later feedback by id fails. See `bayesq status`.
 
   - name: bayesq-models
     rules:

@@ -1,6 +1,5 @@
 """Checks on the counts as Redis holds them: their digest, and a recount from the examples."""
 
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,6 @@ from bayesq.model_store.bayes.labels import Label
 from bayesq.model_store.storage.log_reader import LogReader, until_settled
 from bayesq.model_store.storage.metadata import ModelMetadata
 from bayesq.model_store.storage.store import Store
-from bayesq.model_store.text.recipe import fingerprint
 from bayesq.protocol.errors import ModelError
 
 
@@ -45,25 +43,19 @@ def verify(store: Store, name: str) -> bool:
 
 def _verify(store: Store, name: str) -> bool:
     # Imported here so that a digest does not wait for the compiler.
-    from bayesq.model_store.storage.counting import count_changes
+    from bayesq.model_store.storage.counting import count_all
     from bayesq.model_store.text.presets import analyzer_for
 
     pages: list[Cells] = []
     reader = LogReader(store, store.metadata(name), pages.append)
     generation = reader.metadata.state.generation
-    if generation.fingerprint != fingerprint(generation.preset):
-        message = "another version of bayesq or its libraries counted this model: verify it there"
-        raise ModelError("other_analyzer", message)
+    store.check_analyzer(generation)
     analyzer = analyzer_for(store.recipe(generation))
     reader.scan_counts()
     labels: list[Label] = []
-    parts = [cells.EMPTY]
     with reader.examples() as rows:
-        while chunk := [example for _, example in islice(rows, 1000)]:
-            parts.append(count_changes(analyzer, labels, [], chunk))
-            if sum(map(len, parts)) > 2 * len(parts[0]):
-                parts = [cells.summed(np.concatenate(parts))]
-    recount = cells.digest(cells.summed(np.concatenate(parts)), [label.name for label in labels])
+        counts = count_all(analyzer, labels, (example for _, example in rows))
+    recount = cells.digest(counts, [label.name for label in labels])
     totals_agree = _totals(labels) == _totals(reader.metadata.state.generation.labels)
     return totals_agree and recount == _audit(reader.metadata, pages).digest
 

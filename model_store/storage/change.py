@@ -6,6 +6,7 @@ from bayesq.model_store.storage.metadata import Generation, State
 from bayesq.protocol.keys import Keys
 from bayesq.protocol.scripts import lua
 
+CELL_BYTES, EXAMPLE_BYTES = 80, 250  # what Redis takes for each, beside an example's own text
 WRITE_LUA = lua(__package__, "write")
 
 
@@ -24,6 +25,7 @@ class Change(Struct):
     stamp: str
     after: str = ""  # the stamp that this change follows
     position: int = 0
+    is_staged: bool = False  # until this change, which may give it its name
     deleted: bool = False
     unlink: list[str] = []  # keys
     metadata: list[str | Raw] = []  # fields and values
@@ -35,6 +37,7 @@ class Change(Struct):
     amounts: list[Amounts] = []
     live: dict[str, str] = {}  # as `live_accuracy.new_hits` gives them
     retired_labels: list[str] = []
+    size: int = 0  # the most bytes that it adds to Redis, roughly
 
 
 def generation_keys(keys: Keys, generation: Generation | None) -> list[str]:

@@ -1,7 +1,7 @@
 """Turns examples added and removed into amounts for a generation's counts."""
 
-from collections.abc import Sequence
-from itertools import count
+from collections.abc import Iterator, Sequence
+from itertools import count, islice
 
 import numpy as np
 
@@ -31,6 +31,16 @@ def count_changes(
     sizes = bags.sizes()
     amounts = bags.amounts * np.repeat(signs, sizes)
     return cells.summed(cells.make(bags.keys, np.repeat(indices, sizes), amounts))
+
+
+def count_all(analyzer: Analyzer, labels: list[Label], examples: Iterator[Version]) -> Cells:
+    """The counts of learning any number of examples, in memory that grows only with the result."""
+    parts = [cells.EMPTY]
+    while chunk := list(islice(examples, 1000)):
+        parts.append(count_changes(analyzer, labels, [], chunk))
+        if sum(map(len, parts)) > 2 * len(parts[0]):
+            parts = [cells.summed(np.concatenate(parts))]
+    return cells.summed(np.concatenate(parts))
 
 
 def _indices(labels: list[Label], names: list[str]) -> list[int]:

@@ -8,7 +8,13 @@ import msgspec
 from msgspec import Raw
 
 from bayesq.model_store.bayes import cells
-from bayesq.model_store.storage.change import Amounts, Change, generation_keys
+from bayesq.model_store.storage.change import (
+    CELL_BYTES,
+    EXAMPLE_BYTES,
+    Amounts,
+    Change,
+    generation_keys,
+)
 from bayesq.model_store.storage.counting import count_changes
 from bayesq.model_store.storage.examples import Example, Version
 from bayesq.model_store.storage.metadata import Generation, ModelMetadata, Options, State
@@ -33,6 +39,7 @@ class Edit:
         self.options = metadata.options
         self.live: dict[str, str] = {}
         self.unlink: list[str] = []
+        self.is_staged = not metadata.name
         self.size = 0  # cells written, once the change is made
         self._stored: dict[str, Example | None] = {}
         self._edited: dict[str, Example | None] = {}
@@ -75,9 +82,18 @@ class Edit:
         self.set(id, Example.of(versions, self.state.sequence))
 
     def start_building(self, recipe: Recipe) -> None:
-        self.unlink += generation_keys(self._store.keys, self.state.building)
+        self.stop_building()
         self.state.building = _generation(recipe)
         self._recipes[self.state.building.id] = recipe
+
+    def stop_building(self, why: str = "") -> None:
+        self.unlink += generation_keys(self._store.keys, self.state.building)
+        self.state.building, self.state.rebuild_failure = None, why
+
+    def drop_counts(self) -> None:
+        """For counts that no worker can read any more. It makes room for their recount."""
+        self.unlink.append(self._store.keys.counts(self.state.generation.id))
+        self.state.generation.fingerprint = ""
 
     def backfill(self, examples: list[Example]) -> None:
         """Counts the next examples into the generation being built."""
@@ -122,6 +138,7 @@ class Edit:
             name=base.name,
             id=state.id,
             stamp=state.stamp,
+            is_staged=self.is_staged,
             after=base.state.stamp,
             position=state.position,
             unlink=self.unlink,
@@ -132,6 +149,7 @@ class Edit:
             order=[part for id, example in kept for part in (example.sequence, id)],
             removed="null" if in_place else str([old.sequence for old, _ in edits if old]),
             amounts=amounts,
+            size=CELL_BYTES * self.size + sum(EXAMPLE_BYTES + len(each.text) for _, each in kept),
             live={name: hits for name, hits in self.live.items() if name in labels or not name},
             retired_labels=[
                 label.name
@@ -146,7 +164,7 @@ class Edit:
         changes = cells.EMPTY
         if removed or added:
             # Another analyzer gives other features, and would subtract what was never added.
-            assert generation.fingerprint == fingerprint(generation.preset)
+            assert not self._store.is_foreign(generation)
             recipe = self._recipes.get(generation.id) or self._store.recipe(generation)
             changes = count_changes(analyzer_for(recipe), generation.labels, removed, added)
         self.size += len(changes)

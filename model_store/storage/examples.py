@@ -1,5 +1,6 @@
 """A labelled example, with the versions that it replaced. Times are microseconds since 1970."""
 
+from collections.abc import Container
 from itertools import pairwise
 from typing import Annotated, Self
 
@@ -54,9 +55,18 @@ class Selection(Struct, frozen=True, forbid_unknown_fields=True):
         )
 
 
-def reverted(example: Example, selection: Selection) -> Example | None:
-    """The example as if the selected versions had never been given."""
+def reverted(
+    example: Example, selection: Selection, locked: Container[str] | None
+) -> Example | None:
+    """The example as if the selected versions had never been given.
+
+    It never returns to a label outside the `locked` ones.
+    """
     kept = [version for version in example.versions() if not selection.matches(version)]
+    while (
+        selection.matches(example) and locked is not None and kept and kept[-1].label not in locked
+    ):
+        kept.pop()
     return Example.of(kept, example.sequence) if kept else None
 
 

@@ -92,6 +92,7 @@ class State(Struct):
     position: int = 0  # bytes written to the change log so far
     sequence: int = 0  # the last number given to an example
     changes: int = 0  # examples added or removed so far
+    rebuild_failure: str = ""  # why the last rebuild was given up
     history_since: int | None = None  # no kept version was replaced before this time
 
     @property

@@ -15,6 +15,7 @@ class Replica:
 
     def __init__(self, store: Store, metadata: ModelMetadata) -> None:
         generation = metadata.state.generation
+        store.check_analyzer(generation)
         self.analyzer = analyzer_for(store.recipe(generation))
         self.classifier = CLASSIFIERS[generation.preset](store.cell_count(generation))
         self._overflow: list[Cells] = []  # read from Redis, and waiting for room in the table

@@ -9,7 +9,7 @@ from bayesq.model_store.storage.change import WRITE_LUA, Change, model_keys
 from bayesq.model_store.storage.examples import Example
 from bayesq.model_store.storage.live_accuracy import WHOLE_MODEL, LiveAccuracy
 from bayesq.model_store.storage.metadata import Generation, ModelMetadata, Options, State
-from bayesq.model_store.text.recipe import Recipe
+from bayesq.model_store.text.recipe import Recipe, fingerprint, gives_same_features
 from bayesq.protocol.errors import ModelError, unknown_model
 from bayesq.protocol.namespace import Namespace
 from bayesq.protocol.scripts import Script, lua
@@ -102,12 +102,30 @@ class Store:
             recipe = self._recipes[generation.id] = msgspec.json.decode(stored, type=Recipe)
         return recipe
 
+    def is_foreign(self, generation: Generation, analyzer: str | None = None) -> bool:
+        """Whether the counts were made with other features than this installation's.
+
+        `analyzer` is the fingerprint of another installation to ask about.
+        """
+        made, own = generation.fingerprint, analyzer or fingerprint(generation.preset)
+        return made != own and not gives_same_features(self.recipe(generation), made, own)
+
+    def check_analyzer(self, generation: Generation) -> None:
+        if self.is_foreign(generation):
+            raise ModelError(
+                "other_analyzer",
+                "another version of bayesq or its libraries counted this model: use that version, "
+                "or start this one's workers, which recount it",
+            )
+
     def examples(self, state: State, ids: Sequence[str]) -> dict[str, Example]:
         found = self.redis.hmget(self.keys.examples(state.id), ids) if ids else []
         return {id: _decode_example(value) for id, value in zip(ids, found, strict=True) if value}
 
-    def oldest(self, state: State, count: int) -> Page:
-        ids = self.redis.zrange(self.keys.example_order(state.id), 0, count - 1)
+    def page(self, state: State, after: int, count: int) -> Page:
+        """Examples past a sequence number, also of a model that has no name yet."""
+        order = self.keys.example_order(state.id)
+        ids = self.redis.zrangebyscore(order, f"({after}", "+inf", 0, count)
         return list(self.examples(state, [id.decode() for id in ids]).items())
 
     def walk(self, name: str) -> Iterator[tuple[str, Example]]:
@@ -131,7 +149,7 @@ class Store:
 
     def stage(self, change: Change) -> None:
         if not self.namespace.run(_STAGE, pack(change)):
-            raise ModelError("import_expired", "the import stalled and was cleared: run it again")
+            raise import_cleared()
 
     def staged(self, id: str) -> ModelMetadata | None:
         if self.redis.zscore(self.keys.staged, id) is None:
@@ -143,6 +161,14 @@ class Store:
         """Removes a staged model, unless it was given a name meanwhile."""
         if staged := self.staged(id):
             self.namespace.run(_UNSTAGE, id, *model_keys(self.keys, staged.state))
+
+
+def import_cleared() -> ModelError:
+    return ModelError(
+        "import_expired",
+        "the import was cleared, since it waited for an hour or Redis came near its maxmemory: "
+        "see `bayesq status`, and run it again",
+    )
 
 
 class StaleSnapshot(Exception):

@@ -29,3 +29,11 @@ def fingerprint(preset: Preset) -> str:
         f"{preset}/{_REVISIONS[preset]} unicode/{unicodedata.unidata_version} "
         f"{library}/{version(library)}"
     )
+
+
+def gives_same_features(recipe: Recipe, first: str, second: str) -> bool:
+    """Compares two fingerprints, as far as they matter to the recipe."""
+    words = [*recipe.stop_words, *(word for word, _ in recipe.dictionary)]
+    # The default analyzer segments Chinese only to match word lists.
+    parts = 2 if recipe.preset == "default" and all(map(str.isascii, words)) else None
+    return first.split()[:parts] == second.split()[:parts]

@@ -9,13 +9,16 @@ from typing import Any
 import msgspec
 
 from bayesq.protocol.errors import ConfigError
+from bayesq.protocol.keys import FEEDBACK
 from bayesq.protocol.limits import MAX_ID, MAX_NAME, MAX_TEXT, MESSAGES
 from bayesq.protocol.scripts import Command, Script, lua
 from bayesq.protocol.settings import Settings
-from bayesq.protocol.wire.fields import Fields, as_key, is_name, retry_key
+from bayesq.protocol.wire.feedback import QUEUED_AFTER, frees_memory
+from bayesq.protocol.wire.fields import ENTRIES_LUA, Fields, as_key, is_name, retry_key
 
-_SUBMIT = Script(lua("bayesq.producer", "submit"))
-_SUBMIT_WHEN_FULL = Script(lua("bayesq.producer", "submit"), flags="allow-oom")
+_SUBMIT_LUA = lua("bayesq.producer", "submit", FEEDBACK=FEEDBACK, QUEUED_AFTER=QUEUED_AFTER)
+_SUBMIT = Script(ENTRIES_LUA, _SUBMIT_LUA)
+_SUBMIT_WHEN_FULL = Script(ENTRIES_LUA, _SUBMIT_LUA, flags="allow-oom")
 
 
 class OutgoingRequest:
@@ -26,7 +29,7 @@ class OutgoingRequest:
         self.fields = encode_fields(**{"token": secrets.token_hex(12), **values})
         self.token = self.fields[b"token"]
         self.retry_key = retry_key(self.fields)
-        self.frees_memory = bool(values.get("forget")) or values.get("op") == "delete"
+        self.frees_memory = frees_memory(self.fields)
 
     def submission(self, settings: Settings, results: str = "") -> Command:
         """The command that queues it, if the stream `results` has room. It is safe to repeat."""
@@ -50,12 +53,18 @@ def checked_name(value: str, what: str) -> str:
     return value
 
 
+def as_plain_key(value: object) -> str | None:
+    """Like `as_key`, and takes NumPy's strings and integers too."""
+    return as_key(value if isinstance(value, int) else _plain(value))
+
+
 def checked_id(value: object) -> str:
-    value = value if isinstance(value, str | int) else _plain(value)
-    if id := as_key(value):
+    if id := as_plain_key(value):
         return id
     raise ConfigError(
-        MESSAGES["invalid_id"] if value else f"an id takes 1 to {MAX_ID:,} characters"
+        MESSAGES["invalid_id"]
+        if id is None and value is not None
+        else f"an id takes 1 to {MAX_ID:,} characters"
     )
 
 

@@ -25,13 +25,13 @@ _RETRY_SECONDS = 60  # workers remember a token for at least twice this
 _FIRST_CONTACT_SECONDS = 1
 _NO_WORKER_SECONDS = 3  # lets workers reconnect after a restart of Redis
 
-_PROBE = Script(lua("bayesq.producer", "probe"), flags="no-writes")
+_PROBE = Script(lua("bayesq.producer", "probe", FEEDBACK=FEEDBACK), flags="no-writes")
 
 
 class ServiceState(NamedTuple):
     workers: int
     suspended: int
-    paused: bytes | None  # why, if learning is
+    paused: bytes | None  # why, if the request is feedback and learning is
     request: bytes  # "waiting", "answered" or "unknown"
 
 
@@ -130,11 +130,7 @@ class AnswerDeadline:
                 cause = "no worker is running: start one with `bayesq worker` or `bayesq up`"
                 raise NoWorker("the workers are suspended: run `rq resume`" if workers else cause)
         if late:
-            cause = (
-                paused.decode()
-                if paused and request and request.queue == FEEDBACK
-                else "see `bayesq status`"
-            )
+            cause = paused.decode() if paused else "see `bayesq status`"
             raise Timeout(f"no answer within {self._timeout:g} s: {cause}")
         return state
 

@@ -5,14 +5,20 @@ from typing import Any
 
 import msgspec
 
-from bayesq.producer.calls.outgoing import OutgoingRequest, checked_id, checked_text, column
+from bayesq.producer.calls.outgoing import (
+    OutgoingRequest,
+    as_plain_key,
+    checked_id,
+    checked_text,
+    column,
+)
 from bayesq.producer.calls.session import Session
 from bayesq.producer.calls.steps import Batch, Call
 from bayesq.protocol.errors import ConfigError, Rejected
 from bayesq.protocol.keys import FEEDBACK
 from bayesq.protocol.limits import MESSAGES
 from bayesq.protocol.wire.answers import Receipt, Summary, read_receipts
-from bayesq.protocol.wire.fields import Fields, as_key
+from bayesq.protocol.wire.fields import Fields
 
 _BATCH = 1000
 Observer = Callable[[list[Receipt]], None]
@@ -27,7 +33,7 @@ def feedback(
     source: str | None,
     wait: bool,
 ) -> Call[Receipt | None]:
-    if not (as_key(label) or "").strip():
+    if not (as_plain_key(label) or "").strip():
         raise Rejected("invalid_label", MESSAGES["invalid_label"])
     return _send(session, wait, model=model, label=label, source=source, **_example(text, id))
 

@@ -1,5 +1,5 @@
 -- Tells a waiting client why no answer has come.
--- Keys: tokens, queue, workers, suspended, paused
+-- Keys: tokens, queue, workers, suspended, learning_paused
 -- ARGV: the queue and retry key of its oldest request, if it has one
 -- Returns a ServiceState of calls/session.py.
 local queue, retry_key = unpack(ARGV)
@@ -11,6 +11,6 @@ end
 return {
   redis.call('ZCOUNT', Key.workers, now, '+inf'),
   redis.call('EXISTS', Key.suspended),
-  redis.call('GET', Key.paused),
+  queue == FEEDBACK and redis.call('GET', Key.learning_paused),
   state,
 }

@@ -38,14 +38,10 @@ local function erase_text(record, position)
   if first then redis.call('SETRANGE', Key.record(record), first, string.rep('\255', last - first + 1)) end
 end
 
--- A place is "<record>.<position>". A pointer is a place, a space, and its submission's order.
+-- A place is "<record>.<position>". A pointer in the index starts with one.
 local function parse_place(pointer)
   local record, position = string.match(pointer or '', '^(%x+)%.(%d+)')
   return record, tonumber(position)
-end
-
-local function pointer_order(pointer)
-  return tonumber(string.match(pointer or '', ' (%d+)'))
 end
 
 -- A made-up id is its own place, in the model that it was made for.

@@ -122,7 +122,7 @@ class Receipt(Struct, gc=False, omit_defaults=True):
 
     id: str
     status: str  # "ok" or "error"
-    outcome: str  # added, replaced, unchanged, conflicting, forgotten, not_found or rejected
+    outcome: str  # added, replaced, unchanged, conflicting, erased, forgotten, not_found, rejected
     code: str | None = None
     error: str | None = None
 

@@ -1,8 +1,11 @@
 """Reads a feedback entry: examples to learn or forget, or an operation on a model."""
 
+import re
+from contextlib import suppress
 from typing import Any, NamedTuple
 
-from msgspec import field
+import msgspec
+from msgspec import Struct, field
 
 from bayesq.protocol.errors import Rejected
 from bayesq.protocol.wire.fields import (
@@ -19,6 +22,10 @@ from bayesq.protocol.wire.fields import (
 
 # Training never replaces a correction, unless it overwrites. Neither counts as live quality.
 MODES = ("", "train", "overwrite")
+# Clients add this field: the newest entries that were waiting in the inbox and in bulk.
+QUEUED_AFTER = "queued_after"
+_QUEUED_AFTER = re.compile(rb"\d{1,20}-\d{1,20} \d{1,20}-\d{1,20}")
+_FREEING = (b"delete", b"import", b"revert", b"abandon_rebuild")
 
 
 class Item(NamedTuple):
@@ -26,6 +33,7 @@ class Item(NamedTuple):
     text: str | None
     label: str
     fault: str | None
+    has_own_id: bool  # as against one derived from its text
 
 
 class Feedback(Envelope, gc=False):
@@ -35,14 +43,29 @@ class Feedback(Envelope, gc=False):
     mode: str = ""
     op: str = ""
     args: bytes = b"{}"
+    position: str = ""  # when it was sent, among the texts; `versions.lua` reads it
 
-    @property
-    def frees_memory(self) -> bool:
-        return self.forget or self.op == "delete"
+
+class _SetArguments(Struct):
+    options: dict[str, Any] = {}
+    recipe: dict[str, Any] = {}
+    lock_labels: bool | None = None
+
+
+def frees_memory(fields: Fields) -> bool:
+    """Whether an entry is served however short memory is."""
+    with suppress(Rejected, msgspec.DecodeError, UnicodeError, RecursionError):
+        if (op := fields.get(b"op")) != b"set":
+            return op in _FREEING if op else flag(fields, "forget")
+        # Ahead of its turn, a recipe or a lock would change what earlier feedback does.
+        given = msgspec.json.decode(fields.get(b"args", b"{}"), type=_SetArguments)
+        return bool(given.options.get("window")) and not given.recipe and given.lock_labels is None
+    return False
 
 
 def parse_feedback(entry: str, fields: Fields) -> Feedback:
-    feedback = Feedback(entry)
+    queued = _QUEUED_AFTER.fullmatch(fields.get(QUEUED_AFTER.encode(), b""))
+    feedback = Feedback(entry, position=f"{entry} {queued[0].decode()}" if queued else entry)
     try:
         feedback.open(fields)
         if op := fields.get(b"op"):
@@ -93,4 +116,4 @@ def _item(given_id: Any, text: Any, given_label: Any, forget: bool) -> Item:
         id = id_for(text)
     if not (fault or forget or label):
         fault = "invalid_label"
-    return Item(id or "", text, label, fault)
+    return Item(id or "", text, label, fault, has_own_id=given_id not in (None, ""))

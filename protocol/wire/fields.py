@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from bayesq.protocol.errors import Rejected
 from bayesq.protocol.limits import MAX_BATCH, MAX_ENTRY, MAX_ID, MAX_NAME, MAX_TEXT
+from bayesq.protocol.scripts import lua
 
 DEFAULT_MODEL = "default"
 PRIVATE = "~"  # starts the reply_to of a stream that one waiting call reads, and that expires
@@ -19,6 +20,8 @@ _CONTENT = (
     *(b"model", b"reply_to", b"text", b"texts", b"id", b"ids", b"top", b"dry", b"explain"),
     *(b"label", b"labels", b"forget", b"source", b"mode", b"op", b"args"),
 )
+
+ENTRIES_LUA = lua("bayesq.protocol", "entries")
 
 Fields = dict[bytes, bytes]
 Entries = list[tuple[str, Fields]]  # of a stream, with their ids

@@ -5,10 +5,12 @@ It is one Redis string, so that Lua can read or erase a single text in place:
     number of sections (u32) | time in microseconds (f64) | offsets (u32 each) | sections
 
 The sections are the model's name, the index fields of the callers' ids (JSON), the answers
-in columns (JSON), then each text. An erased text is filled with 0xFF, which UTF-8 never holds.
+in columns (JSON), then each text, as `retained_text.py` packs it. An erased text is filled with
+0xFF, which UTF-8 never holds.
 """
 
 import struct
+from collections.abc import Iterable
 from itertools import accumulate
 
 import msgspec
@@ -38,6 +40,9 @@ RECORDS_LUA = (
 )
 
 
+RETENTION_LUA = lua("bayesq.protocol", "retention")  # follows RECORDS_LUA
+
+
 def made_up_ids(record: str, count: int) -> list[str]:
     """Each names its text's place, so it needs no index."""
     if count > len(_SUFFIXES):
@@ -45,7 +50,7 @@ def made_up_ids(record: str, count: int) -> list[str]:
     return [record + suffix for suffix in _SUFFIXES[:count]]
 
 
-def pack(time: int, indexed: list[str], columns: ResultColumns, texts: list[str]) -> bytes:
+def pack(time: int, indexed: list[str], columns: ResultColumns, texts: Iterable[bytes]) -> bytes:
     # Where every id is made up, the record's name gives them all.
     stored = columns if indexed else msgspec.structs.replace(columns, ids=[])
     sections = [
@@ -53,7 +58,7 @@ def pack(time: int, indexed: list[str], columns: ResultColumns, texts: list[str]
         msgspec.json.encode(indexed),
         msgspec.json.encode(stored.compact()),
     ]
-    sections += map(str.encode, texts)
+    sections += texts
     start = _HEADER.size + 4 * (len(sections) + 1)
     offsets = struct.pack(f"<{len(sections) + 1}I", *accumulate(map(len, sections), initial=start))
     return b"".join([_HEADER.pack(len(sections), time), offsets, *sections])

@@ -107,6 +107,10 @@ def _refuse(request: Request, fields: Fields, fault: Rejected) -> None:
     request.texts, request.faults = [""] * len(ids), None
     request.refuse(fault)
     request.explain = False
+    try:
+        request.dry = _is_dry(fields)
+    except Rejected:  # it may have been meant so, and then must not replace a retained text
+        request.dry = True
 
 
 def retains_id(fields: Fields, model: str, id: str) -> bool:

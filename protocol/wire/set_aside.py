@@ -9,7 +9,7 @@ from typing import Any
 from bayesq.protocol.keys import FEEDBACK
 from bayesq.protocol.limits import MAX_TEXT, MESSAGES
 from bayesq.protocol.namespace import Namespace
-from bayesq.protocol.wire.feedback import Feedback, Item
+from bayesq.protocol.wire.feedback import QUEUED_AFTER, Feedback, Item
 from bayesq.protocol.wire.fields import PRIVATE, Envelope, Fields
 from bayesq.protocol.wire.packing import lua_strings
 from bayesq.protocol.wire.requests import Request
@@ -44,7 +44,8 @@ def example(feedback: Feedback, item: Item, code: str) -> list[Any]:
 
 def whole(feedback: Feedback, fields: Fields, code: str, message: str) -> list[Any]:
     """An entry that could not be taken apart, less the token that would make a retry a repeat."""
-    kept = [pair for pair in fields.items() if pair[0] not in (*NOTES, b"token", b"reply_to")]
+    dropped = (*NOTES, b"token", b"reply_to", QUEUED_AFTER.encode())
+    kept = [pair for pair in fields.items() if pair[0] not in dropped]
     flat = [part[: 4 * MAX_TEXT] for pair in kept[:_MOST_FIELDS] for part in pair]
     return lua_strings([*_notes(FEEDBACK, feedback, code, message), *flat])
 

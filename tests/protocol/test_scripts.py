@@ -17,7 +17,7 @@ PYTHON_ONLY = ("of", "results_for")
 NAMES = [name for name in vars(Keys) if not name.startswith("_") and name not in PYTHON_ONLY]
 EVERY_KEY = Script(
     lua_function(id_field),
-    "local function named(key) return type(key) == 'string' and key or key(ARGV[1]) end",
+    "local function named(key) return type(key) == 'string' and key or key(ARGV[1], ARGV[2]) end",
     f"return {{id_field(ARGV[1], ARGV[2]), {', '.join(f'named(Key.{name})' for name in NAMES)}}}",
 )
 
@@ -27,7 +27,10 @@ EVERY_KEY = Script(
 def test_a_script_gets_the_names_that_python_does(shared, prefix, first, second):
     keys = Keys(prefix)
     values = [getattr(keys, name) for name in NAMES]
-    expected = [id_field(first, second), *(v(first) if callable(v) else v for v in values)]
+    expected = [
+        id_field(first, second),
+        *(v(*[first, second][: v.__code__.co_argcount - 1]) if callable(v) else v for v in values),
+    ]
     [found] = connection.run(shared.namespace.pool, [EVERY_KEY.command(keys, first, second)])
     assert [each.decode() for each in found] == expected
     assert all(key.startswith((prefix, "rq:")) for key in expected[1:])

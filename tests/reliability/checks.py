@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from hashlib import sha1
 from pathlib import Path
 from subprocess import run
 
@@ -14,9 +15,10 @@ from tests.harness import ROOT
 _SINGLE_KEYS = (
     *QUEUES,
     *("results", "rejected", "dead", "bell", "format", "epoch", "paused", "stalled", "learner"),
-    "tunings",
+    *("tunings", "superseded", "erase-on-arrival", "paused:learning", "feedback:limit"),
+    *(f"{kind}:{queue}" for kind in ("retained", "shortened") for queue in QUEUES),
     *("models", "staged", "metrics", "workers", "workers:facts", "ids", "awaited", "unsure"),
-    *("sizes", "records:inbox", "records:bulk", "replies", "replies:grown", "replies:sizes"),
+    *("sizes", "replies", "replies:grown", "replies:sizes"),
     *(f"tokens:{queue}{part}" for queue in QUEUES for part in ("", ":order")),
 )
 _RQ_INDEXES = ("queue", "workers", "wip", "finished", "failed", "scheduled", "deferred")
@@ -48,13 +50,15 @@ def leaks(service):
     """On a drained server with one namespace: whatever has neither an owner nor an expiry."""
     redis, prefix, store = service.redis, service.prefix, service.store
     lasting = {key.decode() for key in redis.scan_iter(count=5000) if redis.ttl(key) == -1}
-    records = {
-        item.split()[0].decode()
+    lists = [
+        service.keys.records(queue, sha1(model).hexdigest())
         for queue in QUEUES[:2]
-        for item in redis.lrange(f"{prefix}records:{queue}", 0, -1)
-    }
+        for model in redis.zrange(service.keys.retained_bytes(queue), 0, -1)
+    ]
+    records = {item.split()[0].decode() for key in lists for item in redis.lrange(key, 0, -1)}
     own = [*_SINGLE_KEYS, *(f"record:{name}" for name in records)]
-    owned = {prefix + key for key in own} | {"rq:queues", "rq:workers"}
+    owned = {prefix + key for key in own} | {"rq:queues", "rq:workers", *lists}
+    owned |= {key for key in lasting if key.startswith(service.keys.erasures(""))}  # for good
     owned |= {key for each in store.all_metadata() for key in model_keys(store.keys, each.state)}
     owned |= {f"rq:{index}:{service.name}" for index in _RQ_INDEXES}
     owned |= {stream.decode() for stream in redis.zrange(f"{prefix}replies", 0, -1)}

@@ -1,5 +1,6 @@
 """Python that a test's worker runs first. It is how a worker misbehaves, with no back door."""
 
+from contextlib import contextmanager
 from textwrap import dedent
 
 from tests.harness import eventually
@@ -24,6 +25,7 @@ class Gate:
     """Stops a worker's thread in a call, until it is opened."""
 
     def __init__(self, folder):
+        folder.mkdir(exist_ok=True)
         self._closed, self._reached = folder / "closed", folder / "reached"
 
     def prelude(self, module, kind, method, condition):
@@ -40,6 +42,17 @@ class Gate:
 
     def open(self):
         self._closed.unlink()
+
+    @contextmanager
+    def closed(self):
+        """For a call that the worker makes by itself, again and again."""
+        self._reached.unlink(missing_ok=True)
+        self.close()
+        try:
+            self.wait_until_reached()
+            yield
+        finally:
+            self.open()
 
 
 def on_text(marker, statement):
@@ -92,12 +105,12 @@ def delayed(seed, timeout):
     """)
 
 
-# Another fingerprint, and other features to go with it.
+# Another fingerprint, and features that have nothing in common with the usual ones.
 OTHER_ANALYZER = dedent("""
     from bayesq.model_store.text import recipe
     recipe._REVISIONS["default"] += 1000
 """) + around(
-    "model_store.text.analyzer", "Analyzer", "bags", "args = [[t + ' v2' for t in args[0]]]"
+    "model_store.text.analyzer", "Analyzer", "bags", "args = [[t[::-1] for t in args[0]]]"
 )
 
 _GUARDS = {

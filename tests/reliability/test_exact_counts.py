@@ -6,19 +6,21 @@ import pytest
 
 from bayesq.model_store.storage import audit
 from tests import chaos
-from tests.harness import Service, eventually, samples
+from tests.harness import Server, Service, eventually, samples
 from tests.reliability import preludes
 from tests.reliability.checks import answers, counted
+from tests.reliability.tickets import NearMaxmemory, Tickets
 from tests.reliability.workload import Workload
 
 TIMEOUT = 0.3
 
 
 @pytest.fixture(scope="module")
-def pair(server, tmp_path_factory):
+def pair(tmp_path_factory):
     """Two workers, one of which dawdles, at times for so long that it is taken for dead."""
     with ExitStack() as stack:
         folder = tmp_path_factory.mktemp("pair")
+        server = stack.enter_context(Server(folder, rdbcompression="no"))
         service = stack.enter_context(Service(server.url, folder, worker_timeout=TIMEOUT))
         service.start_worker(preludes.delayed(seed=1, timeout=TIMEOUT))
         service.start_worker()
@@ -53,6 +55,28 @@ def test_any_sequence_of_feedback_equals_learning_the_survivors_once(pair, share
     assert pair.store.metadata(model).state.generation.sizes() == {}
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_any_sequence_of_texts_under_one_id_is_labelled_and_forgotten_in_its_order(
+    pair, model, seed
+):
+    tickets = Tickets(pair, model, seed, ids=8)
+    for _ in range(6):
+        tickets.send(60)
+        pair.drain()
+    assert list(tickets.problems(pair)) == []
+
+
+def test_rebuilding_and_importing_near_maxmemory_leave_a_service_that_answers(pair, tmp_path):
+    near = NearMaxmemory(pair, tmp_path, seed=1)
+    try:
+        for share in 0.25, 0.42, 0.7:
+            for work in near.rebuild, near.reimport:
+                assert near.attempt(work, share) == []
+    finally:
+        pair.redis.config_set("maxmemory", 0)
+    assert (near.outcomes[:2], near.outcomes[-2:]) == (["done"] * 2, ["no_room"] * 2)
+
+
 def test_commits_that_come_too_late_change_nothing(pair, model):
     client, work, ids = pair.client(model), Workload(9, ids=25), []
     client.operate("set")
@@ -81,16 +105,24 @@ def test_workers_of_two_versions_leave_each_others_counts_alone(idle, new_servic
     work.teach(client, 100)
     idle.drain()
     generation = idle.store.metadata("default").state.generation
+    steady, probes = idle.client("steady"), samples()[::4]
+    steady.feedback_many(samples(), mode="train")
+
+    def assert_right_answers():
+        answered = [steady.classify(each["text"]) for each in probes]
+        assert [(r.status, r.label) for r in answered] == [("ok", p["label"]) for p in probes]
+
     idle.start_worker(preludes.OTHER_ANALYZER)
     for _ in range(4):
         work.teach(client, 25)
-        assert client.classify("my invoice is wrong").status != "error"
+        assert_right_answers()
     idle.drain()
     assert idle.store.metadata("default").state.generation.id == generation.id
     assert audit.verify(idle.store, "default")
 
     old.terminate()
     old.wait()
+    assert_right_answers()
     work.teach(client, 100)
     idle.drain()
     eventually(lambda: not idle.store.metadata("default").state.building)
@@ -110,6 +142,21 @@ def test_a_model_is_recounted_without_feedback_once_its_version_has_gone(idle):
     idle.start_worker(preludes.OTHER_ANALYZER)
     eventually(lambda: idle.digest() != before)
     assert idle.store.metadata("default").state.examples == len(samples())
+
+
+@pytest.mark.parametrize(
+    ("words", "is_recounted"), [([], False), (["please"], False), (["退款"], True)]
+)
+def test_a_new_segmenter_recounts_only_models_with_chinese_word_lists(idle, words, is_recounted):
+    idle.start_worker()
+    client = idle.client()
+    client.operate("set", recipe={"stop_words": words})
+    client.feedback_many(samples())
+    before = idle.store.metadata("default").state.generation.id
+    idle.stop_workers()
+    idle.start_worker("from bayesq.model_store.text import recipe; recipe.version = lambda _: '99'")
+    client.feedback("billing", text="one more refund")
+    assert (idle.store.metadata("default").state.generation.id != before) == is_recounted
 
 
 def test_a_short_chaos_run_finds_nothing_wrong(tmp_path):

@@ -166,13 +166,13 @@ def test_any_import_file_is_refused_whole_or_gives_a_sound_model(fuzzed, tmp_pat
         path.write_bytes(odd_bytes(chance, data) if odd == rows else data)
         before = fuzzed.digest()
         try:
-            staged = archive.stage_model(store, path, lambda *_: None)
+            staged = archive.stage_model(store, path, "default")
         except ModelError as error:
             outcomes[error.code] += 1
             assert fuzzed.digest() == before
         else:
             outcomes["imported"] += 1
-            client.operate("import", id=staged.state.id)
+            client.operate("import", id=staged.id)
             assert client.classify("my invoice 视频").status != "error"
             assert fuzzed.ask("feedback", text="more", label="billing")["outcome"]
             assert audit.verify(store, "default")

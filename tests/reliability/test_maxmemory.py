@@ -8,6 +8,7 @@ from bayesq.model_store.storage import audit
 from bayesq.producer import Busy
 from tests.harness import eventually, samples
 from tests.reliability.checks import answers, counted
+from tests.reliability.tickets import fill_to
 from tests.reliability.workload import Workload
 
 BALLAST = 40 << 20
@@ -29,11 +30,6 @@ def roomy(new_server, new_service):
         return service
 
     return make
-
-
-def fill_to(service, share):
-    used = service.redis.info("memory")["used_memory"]
-    service.redis.config_set("maxmemory", int(used / share))
 
 
 def is_paused(service):

@@ -1,5 +1,6 @@
 """Workers that die or freeze, and a Redis that restarts, forgets or loses replies."""
 
+import os
 import signal
 from concurrent.futures import ThreadPoolExecutor, wait
 
@@ -212,3 +213,32 @@ def test_a_worker_that_slept_through_a_delete_serves_the_new_model(new_service):
     other.wait()
     sleeper.send_signal(signal.SIGCONT)
     assert client.classify("apple").label == "new"
+
+
+def test_a_script_that_keeps_failing_on_feedback_makes_a_dead_letter(idle):
+    idle.start_worker()
+    broken, other = idle.client("broken", timeout=20), idle.client("other", timeout=20)
+    broken.feedback_many(samples()[:5], mode="train")
+    idle.redis.set(idle.keys.counts(idle.store.metadata("broken").state.generation.id), "no hash")
+    assert broken.feedback_many(samples()[5:6], mode="train").rejected[0][1].code == "poison"
+    assert other.feedback("a", text="goes on").outcome == "added"
+    assert "WRONGTYPE" in idle.log()
+    assert "retrying" not in idle.log()
+
+
+def test_a_key_that_no_answer_can_go_to_stops_the_worker_with_the_reason(idle):
+    idle.redis.set(idle.keys.results, "no stream")
+    idle.client().submit("text")
+    assert idle.start_worker(wait=False).wait(60) == os.EX_CONFIG
+    assert f"{idle.keys.results} is not a stream" in idle.log()
+    assert idle.redis.xlen(idle.keys.inbox) == 1
+
+
+def test_upkeep_and_recovery_go_on_after_the_clock_steps_back(new_service):
+    service, future = new_service(worker_timeout=0.5), 600_000
+    service.client().feedback("a", text="text", wait=False)
+    service.redis.set(service.keys.upkeep, 1, px=future)
+    service.redis.zadd(service.keys.workers, {"gone": 1000 * service.redis.time()[0] + future})
+    service.redis.hset(service.keys.learner, "owner", "gone")
+    service.start_worker()
+    service.drain(20)

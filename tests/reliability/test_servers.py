@@ -15,6 +15,7 @@ from bayesq.model_store.storage import audit
 from bayesq.producer import AsyncClient, Client, ConfigError, Unavailable
 from bayesq.protocol.scripts import FORMAT
 from tests.harness import SAMPLES, clean_environment, eventually, free_port, run_cli, samples
+from tests.reliability import preludes
 from tests.reliability.checks import answers, documented
 from tests.reliability.sentinel import Sentinel
 from tests.reliability.workload import Workload
@@ -273,3 +274,14 @@ def test_a_newer_stored_format_is_refused_and_left_untouched(idle, start_cli):
     with pytest.raises(ConfigError, match="newer format"):
         client.submit("text")
     assert (idle.redis.xlen(f"{idle.prefix}inbox"), answers(idle)) == (1, [])
+
+
+@pytest.mark.parametrize(("config", "told"), [(True, "could evict part"), (False, "does not tell")])
+def test_a_policy_that_info_hides_is_not_taken_as_safe(new_server, new_service, config, told):
+    server = new_server(maxmemory_policy="allkeys-lru", rename_command=['CONFIG ""'] * (not config))
+    service = new_service(server.url)
+    hiding = preludes.around(
+        "protocol.namespace", "Redis", "info", after="result.pop('maxmemory_policy', 0)"
+    )
+    service.start_worker(hiding, wait=False)
+    eventually(lambda: told in service.log())

@@ -29,7 +29,7 @@ def export(service, client, path):
 
 
 def stage(service, path):
-    return archive.stage_model(service.store, path, lambda *_: None).state.id
+    return archive.stage_model(service.store, path, "").id
 
 
 def imported(service, path):
@@ -137,9 +137,12 @@ def test_a_model_with_no_examples_can_be_exported_and_imported(service, tmp_path
         (lambda data: b'{"text": "refund", "label": "billing"}\n', "line 1"),
         (lambda data: data[:-20], "line 10"),
         (lambda data: b"".join(data.splitlines(True)[:-1]), "8 of its 9"),
-        (lambda data: data + data.splitlines(True)[-1], "id of another"),
+        (
+            lambda data: b"".join(data.splitlines(True)[at] for at in [*range(9), 8]),
+            "id of another",
+        ),
         (lambda data: gzip.compress(data)[:-9], "cut short"),
-        (lambda data: data.replace(b'"format":1', b'"format":2'), "upgrade bayesq"),
+        (lambda data: data.replace(b'"format":2', b'"format":3'), "upgrade bayesq"),
     ],
 )
 def test_a_spoiled_file_is_refused_by_cause_and_leaves_nothing(

@@ -93,12 +93,10 @@ def test_a_text_that_is_still_queued_is_answered_and_not_retained(idle, secret, 
     gate = Gate(tmp_path)
     idle.start_worker(gate.prelude("worker.loop", "ServingLoop", "_ask", "True"))
     client = new_model(idle, FEW)
-    gate.close()
-    gate.wait_until_reached()
-    id = client.submit(f"refund my payment {secret}")
-    assert client.forget(id) is True
-    assert traces(idle, secret) == [idle.keys.inbox.encode()]
-    gate.open()
+    with gate.closed():
+        id = client.submit(f"refund my payment {secret}")
+        assert client.forget(id) is True
+        assert traces(idle, secret) == [idle.keys.inbox.encode()]
     assert client.result(id).label == "billing"
     assert traces(idle, secret) == []
 

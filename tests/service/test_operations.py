@@ -235,7 +235,7 @@ def test_versions_replaced_over_30_days_ago_are_dropped(idle, tmp_path):
     for version, days in zip([*example["history"], example], (90, 32, 29), strict=True):
         version["time"] -= days * day
     path.write_text(f"{json.dumps(header)}\n{json.dumps(example)}\n")
-    client.operate("import", id=archive.stage_model(store, path, lambda *_: None).state.id)
+    client.operate("import", id=archive.stage_model(store, path, "").id)
 
     def texts():
         return [v.text for _, example in store.walk(client.model) for v in example.versions()]
@@ -255,3 +255,13 @@ def test_a_deleted_model_leaves_no_keys_of_its_own(idle):
     assert b"workers" in kinds
     assert not kinds & {b"model", b"models", b"counts", b"recipe"}
     assert client.classify("refund").code == "unknown_model"
+
+
+def test_reverting_never_restores_a_label_outside_the_locked_set(service, taught):
+    for id, labels in ("a", ["billing", "retired", "bug"]), ("b", ["retired", "bug"]):
+        for label in labels:
+            taught.feedback(label, id=id, text=id, source="clumsy" if label == "bug" else "")
+    taught.operate("set", lock_labels=True)
+    done = service.json("revert", "--source", "clumsy", "--model", taught.model)
+    assert (done["restored"], done["removed"]) == (1, 1)
+    assert sizes(service, taught.model) == {"billing": 4, "bug": 3, "delivery": 3}

@@ -120,6 +120,12 @@ def test_ids_may_come_as_a_numpy_array(trained):
     assert [(each.id, each.label) for each in results] == [("7", "billing"), ("8", "delivery")]
 
 
+def test_a_label_and_a_source_may_be_numpy_values_as_in_a_batch(service, client):
+    client.feedback(np.int64(1), text=np.str_("a refund"), id=np.int64(7), source=np.str_("desk"))
+    client.feedback(np.str_("two"), text="my parcel")
+    assert service.store.metadata(client.model).state.generation.sizes() == {"1": 1, "two": 1}
+
+
 def test_a_flood_of_combining_marks_is_cut_before_it_is_normalised():
     from bayesq.model_store.text.characters import normalize
 

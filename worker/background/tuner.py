@@ -12,7 +12,7 @@ from bayesq.model_store.storage.store import StaleSnapshot
 from bayesq.model_store.tuning import leave_one_out, requests
 from bayesq.protocol.errors import ModelError
 from bayesq.protocol.logs import log_failure
-from bayesq.worker.process.machine import State, StateMachine
+from bayesq.worker.process.machine import State, StateMachine, is_refusal
 from bayesq.worker.process.state import WorkerState
 
 _WAIT_MS = 1000  # a request sends a wakeup, but the end of a pause does not
@@ -53,9 +53,9 @@ class Tuner(StateMachine):
         claim = self._namespace, self._worker.name, self._model
         try:
             requests.finish_tuning(*claim, self._fit(self._model))
-        except RedisError:
-            raise
         except Exception as error:
+            if isinstance(error, RedisError) and not is_refusal(error):
+                raise
             log_failure(f"tuning model {self._model!r}", error)
             requests.fail_tuning(*claim)
         return self._claim

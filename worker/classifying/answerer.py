@@ -1,12 +1,11 @@
 """Scores a batch, and makes the command that publishes its answers."""
 
 from collections import Counter, defaultdict
-from concurrent.futures import Future
 from itertools import chain
 from typing import Any, NamedTuple
 
 from bayesq.model_store.storage.replica import Replica
-from bayesq.protocol.counters import BATCH, DEAD, LATENCY
+from bayesq.protocol.counters import BATCH, LATENCY
 from bayesq.protocol.errors import ModelError, Rejected
 from bayesq.protocol.limits import MAX_CRASHES
 from bayesq.protocol.logs import log, log_failure
@@ -20,9 +19,10 @@ from bayesq.worker.classifying import scoring
 from bayesq.worker.classifying.batch import Batch
 from bayesq.worker.classifying.commit import Commit, answer_fields, name_texts, retain
 from bayesq.worker.classifying.scoring import Fault, Scored, fault_of
-from bayesq.worker.classifying.waitlist import Postponed
 from bayesq.worker.model_cache import Loading
 from bayesq.worker.process.state import WorkerState
+
+Postponed = list[tuple[Batch, Loading]]  # each batch is of one model
 
 _LONGEST_WAIT_MS = 30 * 86_400_000  # an entry's id can be set to anything
 
@@ -55,8 +55,8 @@ class Answerer:
             request.fault, request.explain = Rejected(*fault_of("poison")), False
         groups, loading = self._score_groups(batch)
         postponed: Postponed = [
-            (batch.only([each for each in batch.requests if each.model == model]), future)
-            for model, future in loading.items()
+            (batch.only([each for each in batch.requests if each.model == model]), cause)
+            for model, cause in loading.items()
         ]
         if loading:
             batch = batch.only([each for each in batch.requests if each.model not in loading])
@@ -69,7 +69,6 @@ class Answerer:
         if is_poison and not batch.requests[0].dry:
             [request], [group] = batch.requests, groups
             commit.dead = set_aside.dead_texts(batch.queue, request, group.scored.columns.ids)
-            commit.counters[DEAD.field(batch.queue)] = len(commit.dead)
         arrivals = Counter[int]()
         for request in batch.requests:
             if not request.dry:
@@ -81,24 +80,24 @@ class Answerer:
         """Like an inbox entry, but nothing guards the command: RQ runs a job at least once."""
         groups, loading = self._score_groups(batch)
         while loading:
-            loading.popitem()[1].result()
+            loading.popitem()[1].future.result()
             groups, loading = self._score_groups(batch)
         [group] = groups
-        commit, records = self._commit(batch, groups, job_time=batch.now())
+        commit, records = self._commit(batch, groups, job_queued_ms=queued_ms)
         _count_latency(commit, batch, Counter({queued_ms: len(group.texts)}))
         return group.scored.columns, commit.command(self._worker.namespace.keys, records)
 
-    def _score_groups(self, batch: Batch) -> tuple[list[_Group], dict[str, Future[Any]]]:
+    def _score_groups(self, batch: Batch) -> tuple[list[_Group], dict[str, Loading]]:
         """Also returns the models that are loading. None of their requests is in a group."""
         alike = defaultdict[tuple[Any, ...], list[Request]](list)
         for request in batch.requests:
             alike[request.model, request.dry, request.top, request.fault].append(request)
-        groups, loading = [], dict[str, Future[Any]]()
+        groups, loading = [], dict[str, Loading]()
         for requests in alike.values():
             try:
                 groups.append(self._score(requests, batch.epoch))
             except Loading as error:
-                loading[requests[0].model] = error.future
+                loading[requests[0].model] = error
         return [group for group in groups if group.requests[0].model not in loading], loading
 
     def _score(self, requests: list[Request], epoch: bytes) -> _Group:
@@ -117,7 +116,7 @@ class Answerer:
         return _Group(requests, texts, refused, {})
 
     def _commit(
-        self, batch: Batch, groups: list[_Group], job_time: int | None = None
+        self, batch: Batch, groups: list[_Group], job_queued_ms: int | None = None
     ) -> tuple[Commit, list[bytes]]:
         """Also returns the bytes of its records."""
         budget = getattr(self._worker.budgets, batch.queue)
@@ -130,9 +129,11 @@ class Answerer:
                     answers[request.entry] += explanations[request.entry]
                 start += len(request.texts)
             if texts and not requests[0].dry:
-                moment = job_time or request_time(requests[-1].entry, batch.taken)
+                moment = (
+                    batch.taken if job_queued_ms else request_time(requests[-1].entry, batch.taken)
+                )
                 record, data = retain(
-                    name, batch.queue, moment, requests, texts, columns, is_job=bool(job_time)
+                    name, batch.queue, moment, requests, texts, columns, job_queued_ms
                 )
                 commit.records.append(record)
                 records.append(data)

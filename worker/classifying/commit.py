@@ -6,33 +6,34 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from bayesq.protocol.counters import RETRIES
+from bayesq.protocol.counters import DEAD, RETRIES
 from bayesq.protocol.keys import INBOX, WORKER_GROUP, Keys, id_field
 from bayesq.protocol.scripts import Command, Script, lua
-from bayesq.protocol.wire import records
+from bayesq.protocol.wire import records, retained_text
 from bayesq.protocol.wire.answers import ResultColumns, heading
 from bayesq.protocol.wire.packing import lua_strings, pack
 from bayesq.protocol.wire.requests import Request
-from bayesq.worker.scripts import PUBLISHING_LUA, RETENTION_LUA
+from bayesq.worker.scripts import JOB, PUBLISHING_LUA, VERSIONS_LUA
 
 _ANSWER = Script(
-    records.RECORDS_LUA,
+    VERSIONS_LUA,
+    records.RETENTION_LUA,
     PUBLISHING_LUA,
-    RETENTION_LUA,
     lua(__package__, "answer", GROUP=WORKER_GROUP),
     flags="allow-oom",  # or a full server could never be drained
 )
-_RECORD_BYTES, _INDEX_BYTES = 200, 110  # what Redis spends beside the data
+_RECORD_BYTES, _INDEX_BYTES = 200, 150  # what Redis spends beside the data
 
 
 class RecordInfo(Struct):
     """What the script must know of a record, beside its bytes."""
 
     name: str
+    model: str  # whose part of the budget it takes
     bytes: int
     for_review: bool
     fields: list[str]  # in the index, for the ids that callers gave
-    pointers: list[str]
+    pointers: list[str]  # as `versions.lua` describes them, less their last part
 
 
 class Commit(Struct):
@@ -50,7 +51,9 @@ class Commit(Struct):
     counters: Counter[str] = field(default_factory=Counter)
 
     def command(self, keys: Keys, records: list[bytes]) -> Command:
-        return _ANSWER.command(keys, pack(self), RETRIES.field(self.queue), *records)
+        return _ANSWER.command(
+            keys, pack(self), RETRIES.field(self.queue), DEAD.field(self.queue), *records
+        )
 
 
 def name_texts(columns: ResultColumns, requests: list[Request]) -> str:
@@ -73,30 +76,27 @@ def retain(
     requests: list[Request],
     texts: list[str],
     columns: ResultColumns,
-    *,
-    is_job: bool,
+    job_queued_ms: int | None,
 ) -> tuple[RecordInfo, bytes]:
-    newest: dict[str, tuple[int, str]] = {}
-    start = 0
+    fields, pointers, start = [], [], 0
     for request in requests:
         if request.ids:
-            # This orders submissions of one id, across the two queues and RQ's jobs.
-            milliseconds, sequence = (time // 1000, "0") if is_job else request.entry.split("-")
-            order = f"{milliseconds}{min(int(sequence), 999):03}"
-            for at, id in enumerate(request.ids, start):
-                if id in newest:
-                    texts[newest[id][0]] = ""
-                if id:
-                    newest[id] = at, order
+            origin = f"{JOB} {job_queued_ms}-0" if job_queued_ms else f"{queue} {request.entry}"
+            places = [(at, id) for at, id in enumerate(request.ids, start) if id]
+            fields += [id_field(columns.model, id) for _, id in places]
+            pointers += [f"{name}.{at} {origin}" for at, _ in places]
         start += len(request.texts)
-    fields = [id_field(columns.model, id) for id in newest]
-    data = records.pack(time, fields, columns, texts)
+    # Bulk is not compressed, since speed matters most there.
+    packed = map(retained_text.pack if queue == INBOX else str.encode, texts)
+    data = records.pack(time, fields, columns, packed)
     record = RecordInfo(
         name,
-        len(data) + _RECORD_BYTES + _INDEX_BYTES * len(fields) + sum(map(len, fields)),
+        # The names of models that do not exist may be anything, so they share one part.
+        model=columns.model if columns.model_version else "",
+        bytes=len(data) + _RECORD_BYTES + _INDEX_BYTES * len(fields) + sum(map(len, fields)),
         for_review=queue == INBOX and "unsure" in columns.statuses,
         fields=fields,
-        pointers=[f"{name}.{at} {order}" for at, order in newest.values()],
+        pointers=pointers,
     )
     return record, data
 

@@ -16,11 +16,12 @@ from bayesq.worker.process.machine import WAIT_MS
 from bayesq.worker.process.state import WorkerState
 from bayesq.worker.scripts import READING_LUA
 
+HANDED_TO = "for "  # with a worker's name, the consumer that holds entries handed over to it
 _TAKE = Script(
     LIVENESS_LUA,
     WAKEUPS_LUA,
     READING_LUA,
-    lua(__package__, "take", GROUP=WORKER_GROUP, INBOX=INBOX, BULK=BULK),
+    lua(__package__, "take", GROUP=WORKER_GROUP, INBOX=INBOX, BULK=BULK, HANDED_TO=HANDED_TO),
     flags="allow-oom",
 )
 _BULK_EVERY = 4  # times that a worker asks, however full the inbox is

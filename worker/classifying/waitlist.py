@@ -9,8 +9,6 @@ from typing import Any
 from bayesq.protocol.wire.requests import Request
 from bayesq.worker.classifying.batch import Batch
 
-Postponed = list[tuple[Batch, Future[Any]]]  # each batch is of one model
-
 _MOST_CHARACTERS = 32_000_000  # from one queue; past that, the queue is not read
 _REQUEST_CHARACTERS = 500  # what a request takes beside its texts
 _RELEASED_AT_ONCE = 2  # batches; more than can arrive meanwhile, so that a line gets shorter
@@ -46,13 +44,12 @@ class Waitlist:
     def wait(self) -> None:
         wait([line.loading for line in self._lines.values()], return_when=FIRST_COMPLETED)
 
-    def add(self, postponed: Postponed) -> None:
-        """Takes batches that `admit` gave out. They are older than any that are still here."""
-        for batch, loading in postponed:
-            line = self._lines.setdefault((batch.queue, batch.requests[0].model), _Line(loading))
-            line.loading = loading
-            line.batches.appendleft(batch)
-            self._characters[batch.queue] += _size(batch)
+    def add(self, batch: Batch, loading: Future[Any]) -> None:
+        """Takes one model's part of a batch from `admit`, which is older than any still here."""
+        line = self._lines.setdefault((batch.queue, batch.requests[0].model), _Line(loading))
+        line.loading = loading
+        line.batches.appendleft(batch)
+        self._characters[batch.queue] += _size(batch)
 
     def admit(self, new: list[Batch]) -> Iterator[Batch]:
         """The batches to score now. A new request stays behind its model's older ones."""

@@ -8,8 +8,8 @@ from functools import cached_property
 import msgspec
 from msgspec import Struct
 
-from bayesq.protocol.wire.feedback import Feedback, parse_feedback
-from bayesq.protocol.wire.fields import Entries, Fields, model_of
+from bayesq.protocol.wire.feedback import Feedback, frees_memory, parse_feedback
+from bayesq.protocol.wire.fields import Entries, Fields, entry_order, model_of
 from bayesq.worker.learning import notes
 
 _MOST_BYTES = 32 << 20  # past that, the rest of the stream waits unread
@@ -38,6 +38,7 @@ class Entry:
     progress: Progress
     overtaking: bool = False
     replaying: bool = False
+    is_void: bool = False  # it was overtaken by a delete or an import of its model
     is_retry: bool | None = None  # whether its token is an earlier entry's; None until looked up
     is_finished: bool = False
 
@@ -48,6 +49,10 @@ class Entry:
     @cached_property
     def size(self) -> int:
         return _ENTRY_BYTES + sum(map(len, self.fields.values()))
+
+    @property
+    def may_run_in_a_pause(self) -> bool:
+        return frees_memory(self.fields) and not (self.overtaking and self.replaying)
 
     @property
     def progress_note(self) -> str:
@@ -78,10 +83,13 @@ class Backlog:
         for id, fields in entries:
             self.last_read, model = id, model_of(fields)
             entry = Entry(id, fields, Progress(), replaying=notes.answered_early(id) in self._notes)
-            if self._paused and (entry.replaying or not entry.feedback.frees_memory):
+            entry.is_void = entry_order(id) < entry_order(
+                self._notes.get(notes.replaced_by(model), "0")
+            )
+            entry.overtaking = model in self._held_back
+            if self._paused and not entry.is_void and not entry.may_run_in_a_pause:
                 self._held_back.add(model)
                 continue
-            entry.overtaking = model in self._held_back
             if stored := self._notes.get(entry.progress_note):
                 entry.progress = msgspec.json.decode(stored, type=Progress)
             self._queues.setdefault(model, deque()).append(entry)

@@ -1,23 +1,33 @@
 """Recounts a model into a new generation, while the old one serves and both take feedback."""
 
-from bayesq.model_store.storage.change import Change
+from bayesq.model_store.storage.change import CELL_BYTES, Change
 from bayesq.model_store.storage.edit import Edit
-from bayesq.model_store.storage.metadata import Generation, ModelMetadata
+from bayesq.model_store.storage.metadata import Generation, ModelMetadata, State
 from bayesq.model_store.storage.store import Store
 from bayesq.model_store.storage.write_sizer import WriteSizer
-from bayesq.model_store.text.recipe import fingerprint
-from bayesq.protocol.namespace import Namespace
+from bayesq.protocol import memory
 from bayesq.protocol.presence import live_workers
 
 
-def is_foreign(generation: Generation) -> bool:
-    """Whether another version of the analyzer made these counts."""
-    return generation.fingerprint != fingerprint(generation.preset)
+def worker_for(store: Store, generation: Generation) -> str | None:
+    """A live worker that has the analyzer which made these counts."""
+    for worker in live_workers(store.namespace):
+        if not all(store.is_foreign(generation, each) for each in worker.fingerprints):
+            return worker.name
+    return None
 
 
-def is_served(namespace: Namespace, generation: Generation) -> bool:
-    """Whether a live worker has the analyzer that made these counts."""
-    return any(generation.fingerprint in worker.fingerprints for worker in live_workers(namespace))
+def is_for_another_worker(store: Store, state: State) -> bool:
+    """Whether this worker cannot count for the model, and a live one can."""
+    counted = state.generation if state.generation.fingerprint else state.building
+    return bool(counted and store.is_foreign(counted) and worker_for(store, counted))
+
+
+def check_room(store: Store, state: State) -> None:
+    """The new counts are taken to be as many as the old. If they turn out more, upkeep steps in."""
+    built = store.cell_count(state.building) if state.building else 0
+    needed = CELL_BYTES * (store.cell_count(state.generation) - built)
+    memory.measure(store.namespace).check_room("the rebuild", needed)
 
 
 def restart(store: Store, metadata: ModelMetadata) -> Change:
@@ -28,9 +38,13 @@ def restart(store: Store, metadata: ModelMetadata) -> Change:
 
 def advance(store: Store, sizer: WriteSizer, metadata: ModelMetadata) -> Change:
     """The next write of a build: its start, a slice of examples, or the switch to it."""
-    building = metadata.state.building
-    if not building or is_foreign(building):
+    generation, building = metadata.state.generation, metadata.state.building
+    if not building or store.is_foreign(building):
         return restart(store, metadata)
+    if generation.fingerprint and store.is_foreign(generation):
+        edit = Edit(store, metadata)
+        edit.drop_counts()
+        return edit.change(new_version=False)
     reading = store.read(metadata.name, after=building.counted, limit=sizer.examples)
     examples = [example for _, example in reading.page] if reading else []
 

@@ -7,15 +7,17 @@ from typing import Any
 
 from redis import RedisError
 
+from bayesq.protocol import memory
 from bayesq.protocol.limits import MAX_CRASHES
-from bayesq.protocol.logs import log_failure
+from bayesq.protocol.logs import log, log_failure
 from bayesq.worker.learning import lease, notes
 from bayesq.worker.learning.backlog import Backlog, Entry
 from bayesq.worker.learning.lease import Lease
 from bayesq.worker.learning.processor import FeedbackProcessor, ForeignCounts
 from bayesq.worker.learning.write import Write
 from bayesq.worker.model_cache import Loading
-from bayesq.worker.process.machine import WAIT_MS, State, StateMachine
+from bayesq.worker.pause import update_pause
+from bayesq.worker.process.machine import WAIT_MS, State, StateMachine, is_refusal
 from bayesq.worker.process.state import WorkerState
 
 _POLL_SECONDS = 0.1  # for a lease that another worker holds
@@ -44,6 +46,7 @@ class Learner(StateMachine):
         self._loading: dict[str, Future[Any]] = {}
         self._has_failed = False
         self._paused = False
+        self._unmeasured = 0  # bytes written since it last looked at Redis's memory
 
     def _begin(self) -> State:
         return self._acquire
@@ -80,35 +83,36 @@ class Learner(StateMachine):
         """Makes and commits the chosen model's next write."""
         (model, entries), started = self._turn, time.monotonic()
         # The first crash named no model.
-        crashes = 1 + int(self._lease.notes.get(notes.crashes(model), 0))
+        if 1 + int(self._lease.notes.get(notes.crashes(model), 0)) >= MAX_CRASHES:
+            self._commit_turn(self._processor.set_aside(entries[0]))
+            return self._choose
         try:
-            if crashes >= MAX_CRASHES:
-                write = self._processor.set_aside(entries[0])
-            else:
-                alone = notes.ISOLATING in self._lease.notes
-                write = self._processor.next_write(model, entries, self._lease.status, alone=alone)
+            alone = notes.ISOLATING in self._lease.notes
+            write = self._processor.next_write(model, entries, self._lease.status, alone=alone)
+            has_caught_up = entries[-1].is_finished
+            self._commit_turn(write)
         except Loading as loading:
             self._loading[model] = loading.future
             return self._choose
         except ForeignCounts:
             return self._hand_over
-        except RedisError:
-            raise
         except Exception as error:
-            # Without the lease, the model may change under any read. That is nobody's fault.
-            self._has_failed = not self._lease.is_lost()
-            if self._has_failed:
-                log_failure("learning", error)
-            return self._acquire
-        if left := int(self._lease.notes.get(notes.ISOLATING, 0)):
-            write.notes |= {notes.SUSPECT: "", notes.crashes(model): ""}
-            write.notes[notes.ISOLATING] = str(left - 1 or "")
-        has_caught_up = entries[-1].is_finished
-        self._commit(write)
-        self._backlog.end_turn(model)
+            return self._after_failure(error)
         if has_caught_up and self._worker.texts_are_backed_up:
             time.sleep(min(_GATHER_TIMES * (time.monotonic() - started), _GATHER_SECONDS))
             self._commit(Write())
+        # Learning can fill a small server between two rounds of upkeep.
+        self._unmeasured += write.size
+        return (
+            self._measure
+            if self._unmeasured > self._worker.memory.limit / 200 > 0
+            else self._choose
+        )
+
+    def _measure(self) -> State:
+        self._unmeasured = 0
+        if update_pause(self._namespace, memory.measure(self._namespace)):
+            self._commit(Write())  # so that the lease's status has the pause
         return self._choose
 
     def _write_alone(self) -> State:
@@ -137,6 +141,26 @@ class Learner(StateMachine):
         """A lease that is not released counts as a crash."""
         self._commit(Write(release=True))
         return self._acquire
+
+    def _after_failure(self, error: Exception) -> State:
+        """An error counts like a crash, so that feedback which keeps causing one is set aside."""
+        if isinstance(error, RedisError) and not is_refusal(error):
+            raise error
+        # Without the lease, the model may change under any read. That is nobody's fault.
+        self._has_failed = not self._lease.is_lost()
+        if self._has_failed and (refusal := self._namespace.explain(error)):
+            log.error("learning failed: %s", refusal)
+        elif self._has_failed:
+            log_failure("learning", error)
+        return self._acquire
+
+    def _commit_turn(self, write: Write) -> None:
+        model = self._turn[0]
+        if left := int(self._lease.notes.get(notes.ISOLATING, 0)):
+            write.notes |= {notes.SUSPECT: "", notes.crashes(model): ""}
+            write.notes[notes.ISOLATING] = str(left - 1 or "")
+        self._commit(write)
+        self._backlog.end_turn(model)
 
     def _commit(self, write: Write) -> None:
         """Then reads on for a moment, to find other models' feedback behind a large backlog."""

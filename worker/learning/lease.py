@@ -4,6 +4,7 @@ import secrets
 from typing import Any, NamedTuple, Self
 
 from bayesq.model_store.storage.change import WRITE_LUA
+from bayesq.model_store.storage.erasures import ERASURES_LUA
 from bayesq.protocol import connection
 from bayesq.protocol.keys import FEEDBACK
 from bayesq.protocol.namespace import Namespace
@@ -12,13 +13,12 @@ from bayesq.protocol.scripts import Command, Script, lua, lua_function
 from bayesq.protocol.wakeups import WAKEUPS_LUA
 from bayesq.protocol.wire.fields import Entries, pairs, read_entries
 from bayesq.protocol.wire.packing import pack
-from bayesq.protocol.wire.records import RECORDS_LUA
 from bayesq.worker.learning import notes
 from bayesq.worker.learning.maintenance import MAINTENANCE_LUA
 from bayesq.worker.learning.write import Write
 from bayesq.worker.process.machine import WAIT_MS
 from bayesq.worker.process.state import WorkerState
-from bayesq.worker.scripts import PUBLISHING_LUA, READING_LUA
+from bayesq.worker.scripts import PUBLISHING_LUA, READING_LUA, VERSIONS_LUA
 
 _STATUS_LUA = WAKEUPS_LUA, READING_LUA, lua(__package__, "status")
 # Both run at maxmemory too, or nothing could be forgotten there.
@@ -37,7 +37,7 @@ _ACQUIRE = Script(
 )
 _LEARN = Script(
     *_STATUS_LUA,
-    *(RECORDS_LUA, WRITE_LUA, PUBLISHING_LUA, MAINTENANCE_LUA),
+    *(VERSIONS_LUA, WRITE_LUA, ERASURES_LUA, PUBLISHING_LUA, MAINTENANCE_LUA),
     lua(__package__, "learn", FEEDBACK=FEEDBACK),
     flags="allow-oom",
 )

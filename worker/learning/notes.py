@@ -26,3 +26,8 @@ def early_progress(entry: str) -> str:
 def answered_early(entry: str) -> str:
     """Set once the entry has been served ahead of its turn."""
     return f"answered {entry}"
+
+
+def replaced_by(model: str) -> str:
+    """The entry that deleted or replaced the model ahead of its turn."""
+    return f"replaced {model}"

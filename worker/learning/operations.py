@@ -11,17 +11,20 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from bayesq.model_store.storage import examples
-from bayesq.model_store.storage.change import Change, model_keys
+from bayesq.model_store.storage.change import CELL_BYTES, Change, model_keys
 from bayesq.model_store.storage.edit import Edit, new_id
+from bayesq.model_store.storage.erasures import Erasures
 from bayesq.model_store.storage.examples import Example, Name, Selection
 from bayesq.model_store.storage.metadata import ModelMetadata, Options, Tuned
-from bayesq.model_store.storage.store import Store
+from bayesq.model_store.storage.store import Page, import_cleared
 from bayesq.model_store.storage.write_sizer import WriteSizer
 from bayesq.model_store.text.recipe import Recipe
 from bayesq.protocol.errors import ModelError, unknown_model
 from bayesq.protocol.limits import MAX_MODELS, MESSAGES
+from bayesq.protocol.units import in_bytes
 from bayesq.worker.learning import building
-from bayesq.worker.learning.backlog import Progress
+from bayesq.worker.learning.backlog import Entry
+from bayesq.worker.process.state import WorkerState
 
 T = TypeVar("T")
 _BUILD_STEPS = 10  # before the model's own feedback gets its turn
@@ -49,40 +52,38 @@ class ImportArguments(Struct):
     id: Annotated[str, Meta(pattern="^[0-9a-f]{16}$")]
 
 
+class AbandonArguments(Struct):
+    generation: str
+
+
 class Operation:
-    def __init__(
-        self, store: Store, sizer: WriteSizer, name: str, args: bytes, progress: Progress, now: int
-    ) -> None:
-        self._store, self._sizer, self._name = store, sizer, name
-        self._args, self._progress, self._now = args, progress, now
+    """The methods that `OPERATIONS` names each give an entry's next step."""
+
+    def __init__(self, worker: WorkerState, sizer: WriteSizer, entry: Entry, now: int) -> None:
+        self._store, self._models, self._sizer, self._now = worker.store, worker.models, sizer, now
+        self._name, self._args = entry.feedback.model, entry.feedback.args
+        self._progress, self._is_overtaking = entry.progress, entry.overtaking
 
     def delete(self, metadata: ModelMetadata | None) -> Step:
+        if not metadata and self._is_overtaking:  # it consists of feedback that waits
+            return Step(None)
         state = self._existing(metadata).state
         self._progress.changed = state.examples
-        return Step(
-            Change(
-                self._name,
-                state.id,
-                new_id(),
-                deleted=True,
-                unlink=model_keys(self._store.keys, state),
-            )
-        )
+        keys = model_keys(self._store.keys, state)
+        return Step(Change(self._name, state.id, new_id(), deleted=True, unlink=keys))
 
     def adopt(self, metadata: ModelMetadata | None) -> Step:
         """Gives a staged import the model's name."""
-        staged = self._store.staged(self._read(ImportArguments).id)
-        if not staged:
-            raise ModelError(
-                "import_expired", "the import waited too long and was cleared: run it again"
-            )
+        if not (staged := self._store.staged(self._read(ImportArguments).id)):
+            raise import_cleared()
         self._check_room(metadata)
+        if step := self._apply_erasures(staged, metadata):
+            return step
         edit = Edit(self._store, replace(staged, name=self._name))
+        edit.is_staged = True
         if metadata:
-            edit.unlink, edit.state.version = (
-                model_keys(self._store.keys, metadata.state),
-                metadata.state.version,
-            )
+            edit.unlink = model_keys(self._store.keys, metadata.state)
+            edit.state.version = metadata.state.version
         self._progress.changed = staged.state.examples
         return Step(edit.change())
 
@@ -90,16 +91,8 @@ class Operation:
         if metadata and self._progress.position:
             return self._shrink_to_window(metadata)
         self._check_room(metadata)
-        given, store = self._read(SetArguments), self._store
-        old = (
-            store.recipe(metadata.state.building or metadata.state.generation)
-            if metadata
-            else Recipe()
-        )
-        recipe = _updated(old, given.recipe)
-        edit = Edit(store, metadata) if metadata else Edit.creating(store, self._name, recipe)
-        if metadata and recipe != old:
-            edit.start_building(recipe)
+        given = self._read(SetArguments)
+        edit, changed = self._set_recipe(metadata, given.recipe)
         replies = edit.options.replies | {label.strip(): t for label, t in given.replies.items()}
         changes = given.options | {"replies": {label: t for label, t in replies.items() if t}}
         if given.lock_labels and not edit.state.examples:
@@ -110,11 +103,25 @@ class Operation:
             )
         edit.options = _updated(edit.options, changes)
         self._progress.position = 1
-        changed = not metadata or recipe != old or edit.options != metadata.options
+        changed = changed or not metadata or edit.options != metadata.options
         return Step(edit.change() if changed else None, last=False)
 
     def repair(self, metadata: ModelMetadata | None) -> Step:
-        return Step(building.restart(self._store, self._existing(metadata)), build_on=True)
+        metadata = self._existing(metadata)
+        building.check_room(self._store, metadata.state)
+        return Step(building.restart(self._store, metadata), build_on=True)
+
+    def abandon_rebuild(self, metadata: ModelMetadata | None) -> Step:
+        built = metadata and metadata.state.building
+        if not metadata or not built or built.id != self._read(AbandonArguments).generation:
+            return Step(None)
+        edit = Edit(self._store, metadata)
+        size = in_bytes(CELL_BYTES * self._store.cell_count(built))
+        edit.stop_building(
+            f"the rebuild was given up after {size}, "
+            "as Redis came near its maxmemory: raise it, or free some with `bayesq model delete`"
+        )
+        return Step(edit.change(new_version=False))
 
     def rebuild(self, metadata: ModelMetadata | None) -> Step:
         if not metadata or not metadata.state.building:
@@ -160,9 +167,9 @@ class Operation:
         selection = self._read(Selection)
         if selection == Selection():
             raise ModelError("malformed", "a revert needs `since`, `until` or `source`")
-        step = self._rewrite(
-            self._existing(metadata), lambda each: examples.reverted(each, selection)
-        )
+        metadata = self._existing(metadata)
+        locked = metadata.options.locked_labels
+        step = self._rewrite(metadata, lambda each: examples.reverted(each, selection, locked))
         return step or Step(None)
 
     def expire(self, metadata: ModelMetadata | None) -> Step:
@@ -177,6 +184,39 @@ class Operation:
         edit.state.history_since = self._now - examples.HISTORY_AGE
         return Step(edit.change(new_version=False))
 
+    def _set_recipe(
+        self, metadata: ModelMetadata | None, changes: dict[str, Any]
+    ) -> tuple[Edit, bool]:
+        """Starts a rebuild, or ends one that is not wanted now. Says whether it did either."""
+        store = self._store
+        if not metadata:
+            return Edit.creating(store, self._name, _updated(Recipe(), changes)), True
+        state, edit = metadata.state, Edit(store, metadata)
+        old = store.recipe(state.building or state.generation)
+        recipe = _updated(old, changes)
+        if recipe == old and not (changes and state.rebuild_failure):
+            return edit, False
+        if recipe == store.recipe(state.generation):
+            edit.stop_building()
+        else:
+            building.check_room(store, state)
+            edit.start_building(recipe)
+        return edit, True
+
+    def _apply_erasures(self, staged: ModelMetadata, live: ModelMetadata | None) -> Step | None:
+        """Takes out what has been forgotten since the import read its file."""
+        if not (erasures := Erasures(self._store, self._name)):
+            return None
+        page = self._store.page(staged.state, self._progress.position, self._page_size)
+        kept = erasures.sift(live, {id: each.versions() for id, each in page})
+        self._models.require_analyzer(staged.state.generation)
+        new = [Example.of(kept[id], each.sequence) if kept[id] else None for id, each in page]
+        return self._replace(staged, page, new, new_version=False)
+
+    @property
+    def _page_size(self) -> int:
+        return min(4 * self._sizer.examples, 1000)  # few of those read may need a change
+
     def _rewrite(
         self,
         metadata: ModelMetadata,
@@ -185,21 +225,29 @@ class Operation:
         new_version: bool = True,
     ) -> Step | None:
         """Applies a function to the next page of examples. Returns None past the last page."""
-        page = min(4 * self._sizer.examples, 1000)  # few of those read may need a change
-        reading = self._store.read(metadata.name, after=self._progress.position, limit=page)
-        if not reading or not reading.page:
+        after = self._progress.position
+        reading = self._store.read(metadata.name, after=after, limit=self._page_size)
+        page = reading.page if reading else []
+        new = [rewritten(example) for _, example in page]
+        return self._replace(metadata, page, new, new_version=new_version)
+
+    def _replace(
+        self, metadata: ModelMetadata, page: Page, news: list[Example | None], *, new_version: bool
+    ) -> Step | None:
+        """Replaces as many of a page's examples as fit a write, and moves on past them."""
+        if not page:
             return None
-        due = [(id, old, new) for id, old in reading.page if (new := rewritten(old)) != old]
+        due = [(id, old, new) for (id, old), new in zip(page, news, strict=True) if new != old]
 
         def attempt(size: int) -> tuple[Change | None, int]:
             edit = Edit(self._store, metadata)
-            edit.know(reading.page)
+            edit.know(page)
             for id, _, new in due[:size]:
                 edit.set(id, new)
             return edit.change(new_version=new_version) if size else None, edit.size
 
         change, size = self._sizer.fit((len(old.text) for _, old, _ in due), attempt)
-        last = due[size - 1][1] if size < len(due) else reading.page[-1][1]
+        last = due[size - 1][1] if size < len(due) else page[-1][1]
         self._progress.position = last.sequence
         self._progress.changed += sum(
             not new or (new.label, new.text) != (old.label, old.text) for _, old, new in due[:size]
@@ -211,7 +259,7 @@ class Operation:
         if surplus <= 0:
             return Step(None, build_on=bool(metadata.state.building))
 
-        oldest = self._store.oldest(metadata.state, min(surplus, self._sizer.examples))
+        oldest = self._store.page(metadata.state, 0, min(surplus, self._sizer.examples))
         if not oldest:
             raise ModelError(
                 "damaged_model", "examples are missing: run `bayesq model verify --repair`"
@@ -250,12 +298,14 @@ OPERATIONS: dict[str, Callable[[Operation, ModelMetadata | None], Step]] = {
     "set": Operation.set,
     "repair": Operation.repair,
     "rebuild": Operation.rebuild,
+    "abandon_rebuild": Operation.abandon_rebuild,
     "tuned": Operation.tuned,
     "rename": Operation.rename,
     "revert": Operation.revert,
     "expire": Operation.expire,
 }
-LEAVE_COUNTS_ALONE = ("delete", "import", "tuned")
+REPLACE_THE_MODEL = ("delete", "import")
+LEAVE_COUNTS_ALONE = (*REPLACE_THE_MODEL, "tuned", "abandon_rebuild")
 
 Settable = TypeVar("Settable", Recipe, Options)
 

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import Any
 
 from bayesq.model_store.storage.metadata import ModelMetadata
@@ -15,14 +15,20 @@ from bayesq.protocol.limits import MAX_MODELS, MESSAGES
 from bayesq.protocol.logs import log
 from bayesq.protocol.wire import set_aside
 from bayesq.protocol.wire.fields import as_key, decode
-from bayesq.worker.learning import building, receipts
+from bayesq.worker.learning import building, notes, receipts
 from bayesq.worker.learning.backlog import Entry
 from bayesq.worker.learning.examples import ExampleWriter
 from bayesq.worker.learning.lease import Status
-from bayesq.worker.learning.operations import LEAVE_COUNTS_ALONE, OPERATIONS, Operation
+from bayesq.worker.learning.operations import (
+    LEAVE_COUNTS_ALONE,
+    OPERATIONS,
+    REPLACE_THE_MODEL,
+    Operation,
+)
 from bayesq.worker.learning.write import Write
 from bayesq.worker.process.state import WorkerState
 
+_VOID_A_WRITE = 1000
 _MOST_POISONS = 3  # in one batch; then the fault is hardly the examples', and the rest go too
 
 
@@ -42,6 +48,8 @@ class FeedbackProcessor:
         self, model: str, entries: deque[Entry], status: Status, *, alone: bool
     ) -> Write:
         """With `alone`, the write has one example. Raises `Loading` or `ForeignCounts`."""
+        if entries[0].is_void:
+            return _drop_void(entries)
         sizer = WriteSizer(1) if alone else self._sizer(model)
         front = list(_front(entries, sizer.examples))
         self._find_retries(front)
@@ -97,11 +105,11 @@ class FeedbackProcessor:
         """Counts that another analyzer made are never touched. Gives a recount's next write."""
         serving, being_built = metadata.state.generation, metadata.state.building
         generations = [serving, being_built] if being_built else [serving]
-        if building.is_foreign(serving) and building.is_served(self._worker.namespace, serving):
+        if building.is_for_another_worker(self._store, metadata.state):
             raise ForeignCounts
         for generation in generations:
             self._worker.models.require_analyzer(generation)
-        if any(map(building.is_foreign, generations)):
+        if any(map(self._store.is_foreign, generations)):
             return Write(change=building.advance(self._store, sizer, metadata))
         return None
 
@@ -112,12 +120,15 @@ class FeedbackProcessor:
         if feedback.op not in OPERATIONS:
             message = f"`op` must be one of {', '.join(OPERATIONS)}"
             return _reject(entry, Rejected("malformed", message))
-        operation = Operation(self._store, sizer, feedback.model, feedback.args, progress, now)
+        operation = Operation(self._worker, sizer, entry, now)
         try:
             step = OPERATIONS[feedback.op](operation, metadata)
         except ModelError as error:
             return _reject(entry, error)
         write = Write(feedback.model, step.change)
+        if step.last and entry.overtaking and feedback.op in REPLACE_THE_MODEL:
+            # What it overtook is void now. That is found by reading the stream again.
+            write.notes[notes.replaced_by(feedback.model)], write.release = entry.id, True
         if step.last:
             write.follow_up = "rebuild" if step.build_on else ""
             changed = str(progress.changed)
@@ -144,6 +155,16 @@ def _drop_retry(entry: Entry) -> Write:
     write = Write()
     write.counters[RETRIES.field(FEEDBACK)] = 1
     write.finish(entry, None)
+    return write
+
+
+def _drop_void(entries: deque[Entry]) -> Write:
+    write = Write()
+    for entry in takewhile(lambda each: each.is_void, islice(entries, _VOID_A_WRITE)):
+        write.counters[LEARNED.field("", "rejected")] += not entry.replaying
+        write.finish(entry, _refusal(entry, "model_replaced", MESSAGES["model_replaced"]))
+        if entry.feedback.many:  # reading a batch takes a while
+            break
     return write
 
 

@@ -1,45 +1,63 @@
 """The classified texts that feedback refers to by id."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import msgspec
 
+from bayesq.model_store.storage.examples import Example
 from bayesq.protocol.namespace import Namespace
 from bayesq.protocol.scripts import Script, lua
-from bayesq.protocol.wire.fields import entry_time
-from bayesq.protocol.wire.records import RECORDS_LUA
+from bayesq.protocol.wire import retained_text
 from bayesq.protocol.wire.requests import parse_request
+from bayesq.worker.scripts import VERSIONS_LUA
 
-_RETAINED = Script(RECORDS_LUA, lua(__package__, "retained"), flags="no-writes")
-
-
-class Seen(NamedTuple):
-    text: str
-    time: int
+_RETAINED = Script(VERSIONS_LUA, lua(__package__, "retained"), flags="no-writes")
 
 
-def find(
-    namespace: Namespace, model: str, ids: list[str], *, again: bool = True
-) -> dict[str, Seen]:
+class Query(NamedTuple):
+    id: str
+    position: str  # of the feedback, as `Feedback` has it
+    is_forget: bool
+
+
+class Classified(NamedTuple):
+    """What an id named. Without a text, it may be one that is still queued and cannot be found."""
+
+    text: str | None
+    is_queued: bool = False
+    # A text that an example has replaced is erased, so one that is found is the newer. Only
+    # where that does not hold, it has a time to compare.
+    time: int | None = None
+
+    def is_newer_than(self, example: Example | None) -> bool:
+        return not example or self.time is None or self.time > example.time
+
+
+def find(namespace: Namespace, model: str, queries: Sequence[Query]) -> dict[Query, Classified]:
     """Also finds a text that is still in its queue, so feedback can follow `submit` at once."""
-    found, waiting, answered_meanwhile = {}, dict[bytes, dict[str, Seen]](), []
-    replies = namespace.run(_RETAINED, model, msgspec.json.encode(ids)) if ids else []
-    for id, reply in zip(ids, replies, strict=True):
-        if reply and reply[0] == b"retained":
-            found[id] = Seen(reply[1].decode(), reply[2])
-        elif reply:
-            if reply[1] not in waiting:
-                waiting[reply[1]] = _waiting_texts(namespace, *reply[1].decode().split())
-            if id in waiting[reply[1]]:
-                found[id] = waiting[reply[1]][id]
-            else:
-                answered_meanwhile.append(id)
-    return found | (find(namespace, model, answered_meanwhile, again=False) if again else {})
+    found, queued = {}, dict[tuple[bytes, bytes], dict[str, str]]()
+    replies = namespace.run(_RETAINED, model, msgspec.json.encode(queries)) if queries else []
+    for query, reply in zip(queries, replies, strict=True):
+        match reply:
+            case [b"retained", text, time]:
+                found[query] = Classified(
+                    retained_text.unpack(text), time=time if time >= 0 else None
+                )
+            case [b"waiting", queue, entry]:
+                if (queue, entry) not in queued:
+                    queued[queue, entry] = _queued_texts(namespace, queue.decode(), entry.decode())
+                # If the entry has been answered meanwhile, the next look finds its text.
+                if (text := queued[queue, entry].get(query.id)) != "":
+                    found[query] = Classified(text, is_queued=True)
+            case [b"unsettled"]:
+                found[query] = Classified(None, is_queued=True)
+    return found
 
 
-def _waiting_texts(namespace: Namespace, queue: str, entry: str) -> dict[str, Seen]:
+def _queued_texts(namespace: Namespace, queue: str, entry: str) -> dict[str, str]:
+    """By id; empty where the text has a fault."""
     for _, fields in namespace.redis.xrange(namespace.keys.queue(queue), entry, entry):
-        request, time = parse_request(entry, fields), 1000 * entry_time(entry) + 999
-        pairs = zip(request.ids or (), request.texts, strict=False)
-        return {id: Seen(text, time) for id, text in pairs if text}
+        request = parse_request(entry, fields)
+        return dict(zip(request.ids or (), request.texts, strict=False))
     return {}

@@ -2,21 +2,37 @@
 
 from collections import defaultdict, deque
 
+from msgspec import Struct
+
 from bayesq.protocol.keys import id_field
 from bayesq.protocol.namespace import Namespace
 from bayesq.protocol.wire import set_aside
 from bayesq.protocol.wire.fields import Fields, as_key, id_for, model_of, values_of
 
 
+class Purge(Struct):
+    """The set-aside entries that go with some forgotten ids."""
+
+    ids: list[str]  # those that have any
+    entries: dict[str, list[str]]  # by stream
+    last_dead_letter: str  # that was looked at; a later one may have one of the ids too
+
+
 class SetAsideIndex:
     def __init__(self, namespace: Namespace) -> None:
-        streams = namespace.keys.rejected, namespace.keys.dead
-        self._streams = [_StreamIndex(namespace, stream) for stream in streams]
+        self._rejected = _StreamIndex(namespace, namespace.keys.rejected)
+        self._dead = _StreamIndex(namespace, namespace.keys.dead)
 
-    def entries(self, model: str, ids: list[str]) -> dict[str, list[str]]:
-        """By stream, those that are still there."""
-        fields = [id_field(model, id) for id in ids]
-        return {each.stream: found for each in self._streams if (found := each.find(fields))}
+    def purge(self, model: str, ids: list[str]) -> Purge:
+        purge = Purge([], {}, "")
+        for index in self._rejected, self._dead:
+            index.update()
+            for id in ids:
+                if found := index.find(id_field(model, id)):
+                    purge.ids.append(id)
+                    purge.entries.setdefault(index.stream, []).extend(found)
+        purge.last_dead_letter = self._dead.last
+        return purge
 
 
 class _StreamIndex:
@@ -25,12 +41,18 @@ class _StreamIndex:
         self._by_field = defaultdict[str, list[str]](list)
         self._indexed = deque[tuple[str, tuple[str, ...]]]()  # oldest first, with their fields
 
-    def find(self, fields: list[str]) -> list[str]:
+    @property
+    def last(self) -> str:
+        return self._indexed[-1][0] if self._indexed else "0-0"
+
+    def update(self) -> None:
         self._drop_trimmed()
-        last = self._indexed[-1][0] if self._indexed else "0"
-        for entry, values in set_aside.read(self._namespace, self.stream, last):
+        for entry, values in set_aside.read(self._namespace, self.stream, self.last):
             self._add(entry, values)
-        known = {entry for field in fields for entry in self._by_field.get(field, ())}
+
+    def find(self, field: str) -> list[str]:
+        """Those that are still there."""
+        known = self._by_field.get(field, ())
         return [entry for entry in known if self._redis.xrange(self.stream, entry, entry)]
 
     def _add(self, entry: str, values: Fields) -> None:

@@ -1,16 +1,18 @@
 """One atomic step of learning, in the form that `lua/learn.lua` takes."""
 
 from collections import Counter
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct, field
 
 from bayesq.model_store.storage.change import Change
+from bayesq.model_store.storage.erasures import ErasureChange
 from bayesq.protocol.wire.answers import heading
 from bayesq.protocol.wire.packing import lua_strings
 from bayesq.worker.learning import notes
 from bayesq.worker.learning.backlog import Entry
+from bayesq.worker.learning.set_aside_index import Purge
 
 
 class Answer(Struct):
@@ -20,11 +22,21 @@ class Answer(Struct):
     fields: list[Any]
 
 
+class Erasing(Struct):
+    """Erases the classified texts that were sent under an id before a piece of feedback."""
+
+    id: str
+    position: str
+    why: Literal["forget", "replace"]
+    may_be_queued: bool
+
+
 class Write(Struct):
     model: str = ""
     change: Change | None = None
-    erase: list[str] = []  # ids whose retained texts go
-    purge: dict[str, list[str]] = {}  # set-aside entries that go, by stream
+    erasures: ErasureChange | None = None
+    erase: list[Erasing] = []
+    purge: Purge | None = None
     rejected: list[list[Any]] = []
     dead: list[list[Any]] = []
     counters: Counter[str] = field(default_factory=Counter)
@@ -33,6 +45,11 @@ class Write(Struct):
     notes: dict[str, str] = {}  # for the learner's hash; "" removes one
     follow_up: str = ""  # an operation to queue for the model
     release: bool = False  # gives up the lease
+
+    @property
+    def size(self) -> int:
+        """About how many bytes it adds to Redis."""
+        return self.change.size if self.change else 0
 
     def save_progress(self, entry: Entry) -> None:
         self.notes[entry.progress_note] = msgspec.json.encode(entry.progress).decode()

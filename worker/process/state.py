@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from threading import Event, Lock
 
 from bayesq.model_store.storage.store import Store
-from bayesq.protocol.budgets import Budgets
+from bayesq.protocol.memory import Budgets, Memory
 from bayesq.protocol.namespace import Namespace
 from bayesq.protocol.presence import WorkerInfo
 from bayesq.worker.model_cache import ModelCache
@@ -16,6 +16,7 @@ class WorkerState:
     namespace: Namespace
     store: Store
     models: ModelCache
+    memory: Memory  # these two as of the last round of upkeep
     budgets: Budgets
     stopping: Event = field(default_factory=Event)
     # Held while working on a request that may have killed a worker, so that another crash is

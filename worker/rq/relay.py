@@ -9,7 +9,7 @@ from bayesq.protocol import connection
 from bayesq.protocol.errors import Busy, Timeout, Unavailable
 from bayesq.protocol.keys import FEEDBACK
 from bayesq.protocol.namespace import Namespace
-from bayesq.protocol.wire.fields import PRIVATE, Fields
+from bayesq.protocol.wire.fields import PRIVATE, Fields, entry_time
 from bayesq.worker.process.machine import WAIT_MS
 from bayesq.worker.process.state import WorkerState
 
@@ -24,8 +24,11 @@ def relay_feedback(worker: WorkerState, values: dict[str, Any]) -> Fields:
     private = PRIVATE + sha256(str(values["token"]).encode(errors="replace")).hexdigest()[:24]
     reply_to = checked_name(values.get("reply_to") or private, "reply_to")
     request = OutgoingRequest(FEEDBACK, **values | {"reply_to": reply_to})
+    now_ms = 1000 * redis.time()[0]
     stream, entry = keys.reply_stream(reply_to), _submit(namespace, request)
-    deadline, seen = time.monotonic() + _PATIENCE_SECONDS, _just_before(entry)
+    # On a rerun the entry is from earlier, and after the clock has stepped back it lies ahead.
+    seen: bytes | int = min(now_ms, entry_time(entry.decode())) - 1
+    deadline = time.monotonic() + _PATIENCE_SECONDS
     while time.monotonic() < deadline:
         # Looked at first: if it is gone by now, its answer must be there to read.
         is_waiting = redis.xrange(keys.feedback, entry, entry)
@@ -53,7 +56,3 @@ def _submit(namespace: Namespace, request: OutgoingRequest) -> bytes:
     if state == b"refused":
         raise Busy(entry.decode())
     return bytes(entry)
-
-
-def _just_before(entry: bytes) -> bytes:
-    return b"%d" % (int(entry.partition(b"-")[0]) - 1)

@@ -1,14 +1,15 @@
 """Gives each model in turn what it is due, and clears what models leave behind."""
 
 import time
+from contextlib import suppress
 from typing import NamedTuple
 
 from bayesq.model_store.storage.examples import HISTORY_AGE
 from bayesq.model_store.storage.metadata import ModelMetadata
-from bayesq.model_store.storage.store import Store
+from bayesq.model_store.storage.store import StaleSnapshot, Store
 from bayesq.model_store.tuning.requests import suggest_tuning
 from bayesq.protocol.counters import OTHER_LABELS, Series
-from bayesq.worker.learning.building import is_foreign, is_served
+from bayesq.worker.learning.building import worker_for
 from bayesq.worker.learning.maintenance import queue_maintenance
 
 _MODELS_A_ROUND = 20
@@ -37,24 +38,36 @@ class ModelUpkeep:
         self._due: dict[str, _Due] = {}
         self._series_cursor = 0
 
-    def look_at_some(self, *, paused: bool) -> None:
-        now = self._redis.time()[0]
-        for id in self._redis.zrange(self._keys.staged, 0, now - _STAGED_SECONDS, byscore=True):
+    def drop_staged(self, older_than: int | str = "+inf") -> None:
+        for id in self._redis.zrange(self._keys.staged, 0, older_than, byscore=True):
             self._store.unstage(id.decode())
+
+    def look_at_some(self, *, paused: bool, is_full: bool) -> None:
+        now = self._redis.time()[0]
+        self.drop_staged(now - _STAGED_SECONDS)
         self._drop_stale_series()
-        if paused:
-            return
         if not self._unseen:
             self._unseen = self._store.names()
             self._due = {name: self._due[name] for name in self._unseen if name in self._due}
         for _ in range(min(_MODELS_A_ROUND, len(self._unseen))):
-            if metadata := self._store.find(self._unseen.pop()):
-                self._look_at(metadata, now * 1_000_000)
+            with suppress(StaleSnapshot):  # it was replaced just now
+                if (metadata := self._store.find(self._unseen.pop())) and is_full:
+                    self._abandon_rebuild(metadata)
+                elif metadata and not paused:
+                    self._look_at(metadata, now * 1_000_000)
+
+    def _abandon_rebuild(self, metadata: ModelMetadata) -> None:
+        """Paused, it would keep its memory for good. A recount has no old counts to go back to."""
+        built = metadata.state.building
+        if built and not self._store.is_foreign(metadata.state.generation):
+            queue_maintenance(
+                self._namespace, metadata.name, "abandon_rebuild", generation=built.id
+            )
 
     def _look_at(self, metadata: ModelMetadata, now: int) -> None:
         name, state = metadata.name, metadata.state
-        foreign = is_foreign(state.generation)
-        if state.building or (foreign and not is_served(self._namespace, state.generation)):
+        foreign = self._store.is_foreign(state.generation)
+        if state.building or (foreign and not worker_for(self._store, state.generation)):
             queue_maintenance(self._namespace, name, "rebuild")
         elif state.history_since is not None and state.history_since < now - HISTORY_AGE - _DAY:
             queue_maintenance(self._namespace, name, "expire")

@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
+from bayesq.protocol.memory import Budgets
 from bayesq.protocol.namespace import Namespace
 from bayesq.protocol.scripts import Script, lua
+from bayesq.protocol.wire.fields import ENTRIES_LUA
 
-_TRIM = Script(lua(__package__, "trim"), flags="allow-oom")
+_TRIM = Script(ENTRIES_LUA, lua(__package__, "trim"), flags="allow-oom")
 _SET_ASIDE_MS = 30 * 86_400_000
 # Streams to a call: as many as one batch of answers can create, or trimming would fall behind.
 _PAGE = 1000
@@ -19,12 +21,14 @@ class StreamTrimmer:
         self._retention = int(1000 * namespace.settings.retention_seconds)
         self._cursor = 0
 
-    def trim(self, budget: int) -> None:
-        self._trim("results", [self._keys.results], budget, self._retention)
-        self._trim("aside", [self._keys.rejected, self._keys.dead], budget // 2, _SET_ASIDE_MS)
+    def trim(self, budgets: Budgets, maxmemory: int) -> None:
+        self._trim("results", [self._keys.results], budgets.results, self._retention)
+        # What is set aside waits for a person, so its budget does not shrink with the others.
+        aside = Budgets.usual(self._namespace.settings, maxmemory).results // 2
+        self._trim("aside", [self._keys.rejected, self._keys.dead], aside, _SET_ASIDE_MS)
         for page in self._replies_due():
-            self._trim("replies", page, budget, self._retention)
-            self._share(budget)
+            self._trim("replies", page, budgets.replies, self._retention)
+            self._share(budgets.replies)
 
     def _replies_due(self) -> Iterator[list[bytes]]:
         """The stalled reply streams and a few others, in turn, then all that have grown."""

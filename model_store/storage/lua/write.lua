@@ -1,6 +1,6 @@
 -- Defines write_model(change), for scripts that put their own guard before it.
--- `change` is a Change of change.py. Nothing in here can fail midway on stored data, since Redis
--- would keep the writes made before the failure.
+-- `change` is a Change of change.py. Whatever stored data could make it fail is checked first,
+-- since Redis would keep the writes made before a failure.
 -- Keys: models, staged, epoch, model, examples, example_order, change_log, live_hits, counts, recipe
 local LOG_BYTES, LOG_SECONDS = 8388608, 600
 local LIVE_WINDOW, LIVE_LABEL_WINDOW = 500, 100
@@ -31,9 +31,22 @@ local function add_counts(key, packed_fields, packed_amounts)
   return table.concat(packed_counts)
 end
 
+local function expect(key, kind)
+  local found = redis.call('TYPE', key).ok
+  if found ~= kind and found ~= 'none' then error({err = 'WRONGTYPE ' .. key .. ' is not a ' .. kind}) end
+end
+
 local function write_model(change)
   local examples, order = Key.examples(change.id), Key.example_order(change.id)
   local log, live = Key.change_log(change.id), Key.live_hits(change.id)
+  if not change.deleted then
+    expect(order, 'zset')
+    expect(log, 'stream')
+    expect(live, 'hash')
+  end
+  for _, amounts in ipairs(change.amounts) do
+    if #amounts.values > 0 then expect(Key.counts(amounts.generation), 'hash') end
+  end
   for _, key in ipairs(change.unlink) do redis.call('UNLINK', key) end
   redis.call('SET', Key.epoch, change.stamp)
   if change.deleted then

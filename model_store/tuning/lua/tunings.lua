@@ -1,6 +1,6 @@
 -- The steps of a tuning. Its field in the hash goes through these values:
 --   "wanted", "running <worker>", then "sent <feedback entry>" or "failed <time>"
--- Keys: tunings, feedback, paused, rq_suspended, and those of liveness.lua and wakeups.lua
+-- Keys: tunings, feedback, learning_paused, rq_suspended, and those of liveness.lua and wakeups.lua
 local FAILURE_MS = 60000
 
 -- Returns each model's step, after dropping the tunings that are over.
@@ -37,7 +37,7 @@ end
 
 -- Returns a Claim of requests.py.
 local function claim(worker)
-  local may_start = redis.call('EXISTS', Key.paused, Key.rq_suspended) == 0 and not is_dead(worker)
+  local may_start = redis.call('EXISTS', Key.learning_paused, Key.rq_suspended) == 0 and not is_dead(worker)
   for model, step in pairs(current_steps()) do
     if step == 'wanted' and may_start then
       redis.call('HSET', Key.tunings, model, 'running ' .. worker)

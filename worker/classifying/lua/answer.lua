@@ -1,9 +1,10 @@
 -- Publishes answers, retains their texts, counts them and acknowledges their entries, or does
 -- none of that.
--- Keys: queue, tokens, record, records, sizes, ids, awaited, unsure, dead, and those of publishing.lua
--- ARGV: a Commit of commit.py (MessagePack), the counter of retries, then each record's bytes
+-- Keys: queue, tokens, record, awaited, unsure, dead, and those of the libraries before it
+-- ARGV: a Commit of commit.py (MessagePack), the counters of retries and of dead letters,
+--       then each record's bytes
 -- Returns the entries that must be left out; if there are any, nothing was published.
-local commit, retries_counter = cmsgpack.unpack(ARGV[1]), ARGV[2]
+local commit, retries_counter, dead_counter = cmsgpack.unpack(ARGV[1]), ARGV[2], ARGV[3]
 local stream, entries = Key.queue(commit.queue), commit.entries
 local MOST_UNSURE = 1000
 
@@ -46,28 +47,40 @@ end
 local committed = {}
 for _, entry in ipairs(entries) do committed[entry] = true end
 
--- Points each id at its newest submission, and erases the text of the other one.
+-- Makes each text of a record a version of its id. Returns the positions of those that it erased,
+-- since they were forgotten or replaced while they waited.
 local function index(record)
-  local fields, pointers, updates, served = record.fields, record.pointers, {}, {}
-  local olds = call_many('HMGET', Key.ids, fields)
-  local marks = redis.call('EXISTS', Key.awaited) == 1 and call_many('HMGET', Key.awaited, fields) or {}
-  for i, field in ipairs(fields) do
-    local old, new, mark = olds[i], pointers[i], marks[i]
-    if old and pointer_order(old) > pointer_order(new) then
-      erase_text(parse_place(new))
-    else
-      if old then erase_text(parse_place(old)) end
-      updates[#updates + 1] = field
-      updates[#updates + 1] = new
-    end
-    local queue, entry, note = string.match(mark or '', '^(%a+) (%S+)(.*)$')
-    if queue == commit.queue and committed[entry] then
-      served[#served + 1] = field
-      if note ~= '' then erase_text(parse_place(new)) end -- forgotten while it waited
-    end
+  local fields, last_feedback = record.fields, ' ' .. last_added(Key.feedback)
+  local function values_in(key)
+    return redis.call('EXISTS', key) == 1 and call_many('HMGET', key, fields) or {}
   end
-  call_many('HSET', Key.ids, updates)
+  local olds, marks, orders = values_in(Key.ids), values_in(Key.awaited), values_in(Key.erase_on_arrival)
+  local firsts, seen, again, served, erased = {}, {}, {}, {}, {}
+  for i, field in ipairs(fields) do
+    local pointer = record.pointers[i] .. last_feedback
+    local is_later
+    if orders[i] and is_erased_by(orders[i], parse_version(pointer)) then
+      is_later = function(old) return not is_erased_by(orders[i], old) end
+      local _, position = parse_place(pointer)
+      erase_text(record.name, position)
+      erased[position] = true
+    end
+    if olds[i] or seen[field] then
+      again[#again + 1] = {field, pointer, is_later}
+    else
+      firsts[#firsts + 1], firsts[#firsts + 2], seen[field] = field, pointer, true
+    end
+    local waiting = marks[i] and waiting_version(marks[i])
+    if waiting and waiting.queue == commit.queue and committed[waiting.entry] then served[#served + 1] = field end
+  end
+  call_many('HSET', Key.ids, firsts)
   call_many('HDEL', Key.awaited, served)
+  for _, each in ipairs(again) do
+    local versions = read_versions(each[1])
+    insert_version(versions, parse_version(each[2]), each[3])
+    write_versions(each[1], versions)
+  end
+  return erased
 end
 
 if #entries > 0 then
@@ -76,11 +89,11 @@ if #entries > 0 then
   if #left_out > 0 then return left_out end
 end
 
+local erased = {}
 for i, record in ipairs(commit.records) do
-  redis.call('SET', Key.record(record.name), ARGV[2 + i])
-  redis.call('RPUSH', Key.records(commit.queue), string.format('%s %d %d', record.name, now, record.bytes))
-  redis.call('HINCRBY', Key.sizes, commit.queue, record.bytes)
-  if #record.fields > 0 then index(record) end
+  redis.call('SET', Key.record(record.name), ARGV[3 + i])
+  add_record(commit.queue, record.model, record.name, record.bytes)
+  if #record.fields > 0 then erased = index(record) end
   if record.for_review then
     redis.call('LPUSH', Key.unsure, record.name)
     redis.call('LTRIM', Key.unsure, 0, MOST_UNSURE - 1)
@@ -89,9 +102,15 @@ end
 for i, fields in ipairs(commit.answers) do
   if not publish(commit.reply_tos[i], fields) then publish('', fields) end
 end
-set_aside(Key.dead, commit.dead)
+-- Dead letters come from a commit of one request, and are in the order of its texts.
+for i, letter in ipairs(commit.dead) do
+  if not erased[i - 1] then
+    set_aside(Key.dead, {letter})
+    count({[dead_counter] = 1})
+  end
+end
 count(commit.counters)
 retire_tokens(commit.queue, commit.retry_keys)
 acknowledge(entries)
-trim_records(commit.queue, commit.budget, 0)
+trim_to_budget(commit.queue, commit.budget)
 return {}

@@ -16,7 +16,8 @@ local function reply(batches, more, found_suspects, wait_from)
     more and 1 or 0, found_suspects and 1 or 0, wait_from or {}}
 end
 
--- Finds entries that a dead worker held, or that this one was given in a reply that never arrived.
+-- Finds entries that a dead worker held, that were handed over to this one, or that it was given in
+-- a reply that never arrived.
 -- Returns their ids, and how many workers have died holding them. Most deaths are not an entry's
 -- fault, so entries are tried together after one, and singly from then on.
 local function find_orphans(stream)
@@ -26,11 +27,15 @@ local function find_orphans(stream)
     return
   end
   for _, holder in ipairs(summary[4] or {}) do
+    local heir = string.match(holder[1], '^' .. HANDED_TO .. '(.*)')
     local is_own = holder[1] == worker
-    if is_own and is_holding ~= '1' or not is_own and suspects ~= 'leave' and is_dead(holder[1]) then
+    local has_died = not is_own and not heir and is_dead(holder[1])
+    if is_own and is_holding ~= '1' or has_died and suspects ~= 'leave'
+      or heir and (heir == worker or is_dead(heir))
+    then
       local pending, ids = redis.call('XPENDING', stream, GROUP, '-', '+', MOST_ENTRIES, holder[1]), {}
       local deliveries = pending[1][4]
-      local crash_count = is_own and deliveries - 1 or deliveries
+      local crash_count = has_died and deliveries or deliveries - 1
       for i, entry in ipairs(pending) do
         if i > 1 and (crash_count > 1 or entry[4] ~= deliveries) then break end
         ids[i] = entry[1]
@@ -59,7 +64,7 @@ for _, queue in ipairs({INBOX, BULK}) do
   has_entries[queue] = redis.call('XLEN', stream) > 0
   local ids, crash_count
   if has_entries[queue] then ids, crash_count = find_orphans(stream) end
-  if ids and crash_count > 0 and suspects ~= 'take' then return reply({}, false, true) end
+  if ids and crash_count > 0 and suspects == 'report' then return reply({}, false, true) end
   if ids then
     -- Redis's count of an entry's deliveries keeps its crashes, plus one.
     ids[#ids + 1] = 'RETRYCOUNT'

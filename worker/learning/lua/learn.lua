@@ -1,5 +1,5 @@
 -- Applies a slice of feedback: the model's change, the answers and the learner's notes, together.
--- Keys: learner, feedback, tokens, awaited, rejected, dead, and those of the libraries before it
+-- Keys: learner, feedback, tokens, staged, rejected, dead, and those of the libraries before it
 -- ARGV: a Write of write.py (MessagePack), the fencing token, the next one, the id to read after
 -- Returns {whether the lease is still held, a status}, or nothing if it was lost before.
 local write, token, next_token, read_after = cmsgpack.unpack(ARGV[1]), unpack(ARGV, 2)
@@ -19,17 +19,17 @@ end
 -- The guard. The token changes with each write, so it also catches a Redis that lost some.
 if redis.call('HGET', Key.learner, 'token') ~= token then return {} end
 
+-- Two things can change under the learner. It then starts over, as if it had lost the lease.
+if write.change and write.change.is_staged and not redis.call('ZSCORE', Key.staged, write.change.id)
+  or write.purge and is_before(write.purge.last_dead_letter, last_entry(Key.dead) or '0-0')
+then return {} end
+
 if write.change then write_model(write.change) end
-for _, id in ipairs(write.erase) do
-  local field = id_field(write.model, id)
-  erase_text(locate(write.model, id))
-  erase_text(made_up_place(write.model, id))
-  local mark = redis.call('HGET', Key.awaited, field)
-  if mark and not string.find(mark, ' forgotten$') then
-    redis.call('HSET', Key.awaited, field, mark .. ' forgotten')
-  end
+if write.erasures then write_erasures(write.erasures) end
+for _, each in ipairs(write.erase) do
+  erase_before(write.model, each.id, each.position, each.why, each.may_be_queued)
 end
-for stream, ids in pairs(write.purge) do purge(stream, ids) end
+for stream, ids in pairs(write.purge and write.purge.entries or {}) do purge(stream, ids) end
 set_aside(Key.rejected, write.rejected)
 set_aside(Key.dead, write.dead)
 count(write.counters)

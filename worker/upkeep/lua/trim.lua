@@ -10,12 +10,6 @@ local are_replies = kind == 'replies' or kind == 'surplus'
 local oldest = string.format('%d-0', math.max(now - retention, 0))
 local bytes_left, entries_left = MOST_BYTES, MOST_ENTRIES
 
-local function before(a, b)
-  local a_ms, a_seq = string.match(a, '(%d+)-(%d+)')
-  local b_ms, b_seq = string.match(b, '(%d+)-(%d+)')
-  return tonumber(a_ms) < tonumber(b_ms) or a_ms == b_ms and tonumber(a_seq) < tonumber(b_seq)
-end
-
 local function successor(id)
   local ms, seq = string.match(id, '(%d+)-(%d+)')
   return ms .. '-' .. (seq + 1)
@@ -25,8 +19,9 @@ local function accounted(stream)
   return tonumber(redis.call('HGET', Key.reply_sizes, stream)) or 0
 end
 
--- Notes a reply stream's part of the joint budget; without a size, that it is gone.
+-- Notes how much of a stream could give way; without a size, that it is gone.
 local function account(stream, size)
+  if kind == 'results' then redis.call('HSET', Key.sizes, 'results', size or 0) end
   if not are_replies then return end
   local change = (size or 0) - accounted(stream)
   if change ~= 0 then redis.call('HINCRBY', Key.sizes, 'replies', change) end
@@ -42,7 +37,7 @@ local function first_needed(stream)
   for _, group in ipairs(redis.call('XINFO', 'GROUPS', stream)) do
     local name, pending, delivered, lag = group[2], group[6], group[8], group[12]
     local needed = pending > 0 and redis.call('XPENDING', stream, name)[2] or successor(delivered)
-    if not floor or before(needed, floor) then
+    if not floor or is_before(needed, floor) then
       floor, holder, behind = needed, name, pending + (lag or math.huge)
     end
     for _, consumer in ipairs(redis.call('XINFO', 'CONSUMERS', stream, name)) do
@@ -63,8 +58,8 @@ local function drop_oldest(stream, excess, floor)
     local page = redis.call('XRANGE', stream, last and '(' .. last or '-', '+', 'COUNT', count)
     if #page == 0 then outcome = 'done' end
     for _, entry in ipairs(page) do
-      if floor and not before(entry[1], floor) then outcome = 'held' break end
-      if freed >= excess and not before(entry[1], oldest) then outcome = 'done' break end
+      if floor and not is_before(entry[1], floor) then outcome = 'held' break end
+      if freed >= excess and not is_before(entry[1], oldest) then outcome = 'done' break end
       last, seen, freed = entry[1], seen + 1, freed + 16
       for i = 2, #entry[2], 2 do freed = freed + #entry[2][i] + 2 end
     end
