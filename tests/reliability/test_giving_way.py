@@ -71,6 +71,7 @@ def test_setting_the_recipe_back_ends_a_rebuild(idle):
 
 def test_an_import_that_cannot_fit_is_refused_before_it_writes(service, large, tmp_path):
     service.cli("model", "export", tmp_path / "large.jsonl", "--model", "large")
+    service.cli("model", "tune", "--model", "large")  # so that nothing else writes meanwhile
     fill_to(service, 0.5)
     epoch = service.store.epoch()
     done = service.cli(
