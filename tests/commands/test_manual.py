@@ -120,3 +120,10 @@ def test_the_manual_has_every_command_option_and_setting():
         ]
         wanted |= {f"bayesq {name}", *(option for option in options if option.startswith("--"))}
     assert sorted(each for each in wanted if not re.search(rf"{each}(?![\w-])", manual)) == []
+
+
+def test_every_invariant_names_a_test_that_exists():
+    named = re.findall(r"`(test_\w+)`", (ROOT / "docs" / "architecture.md").read_text("utf-8"))
+    tests = "".join(path.read_text("utf-8") for path in (ROOT / "tests").rglob("test_*.py"))
+    assert named
+    assert [name for name in named if f"def {name}(" not in tests] == []
