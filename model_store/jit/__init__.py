@@ -1,6 +1,9 @@
 """Numba's decorators, with the options this package uses and with their types kept."""
 
 from collections.abc import Callable
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -12,14 +15,28 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # No fastmath, since counts must round the same way on every machine. No runtime, since its
 # reference counting costs more than the loops themselves: callers allocate every array.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+# These hold all compiled code, and whatever it takes helpers and constants from.
+_SOURCE_FOLDERS = ("bayes", "jit", "text")
 
 
 def compiled(function: Function) -> Function:
     """A loop that Python calls. It frees the GIL, so a worker's heartbeat goes on meanwhile."""
-    return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+    dispatcher: Any = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+    # Numba notices a change only to the function's own file. It also drops a cache of another
+    # version, before it unpickles classes that may have moved, so our sources go in the version.
+    dispatcher._cache._cache_file._version += f"+{_source_digest()}"
+    return cast(Function, dispatcher)
 
 
 def inlined(function: Function) -> Function:
     """A helper that only compiled code calls."""
     options: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, **_OPTIONS}
     return cast(Function, numba.njit(**options)(function))
+
+
+@cache
+def _source_digest() -> str:
+    package = Path(__file__).parent.parent
+    paths = sorted(path for name in _SOURCE_FOLDERS for path in (package / name).rglob("*.py"))
+    # An editable install keeps a dangling link to a file that has been removed.
+    return sha256(b"\0".join(path.read_bytes() for path in paths if path.exists())).hexdigest()
