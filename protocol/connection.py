@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 from types import ModuleType
 from typing import Any
 from urllib.parse import SplitResult, quote, unquote, urlsplit
@@ -11,9 +12,13 @@ import redis.asyncio
 from redis import exceptions
 
 from bayesq.protocol.errors import BayesqError, Busy, ConfigError, Unavailable
+from bayesq.protocol.logs import log
 from bayesq.protocol.scripts import Command
 from bayesq.protocol.settings import Settings
 
+OLDEST_SERVER = 7  # the major version, of Redis or of Valkey
+SUPPORTED_SERVERS = "Redis 7.0 or Valkey 7.2"
+_SHORTEST_TIMEOUT = 2  # our blocking reads last up to 1 s
 _SENTINEL_SCHEMES = ("redis+sentinel", "rediss+sentinel")
 _PASSING_STATES = ("BUSY ", "NOREPLICAS", "MISCONF", "UNBLOCKED")
 _ON_BAD_URL = (
@@ -49,21 +54,32 @@ def open_pool(settings: Settings, library: ModuleType = redis) -> Any:
     }
     # Replies are read raw, so their shapes must not depend on the URL.
     fixed = {"protocol": 2, "decode_responses": False, "retry": None, "retry_on_timeout": False}
+
+    def options(url: str) -> dict[str, Any]:
+        chosen: dict[str, Any] = defaults | library.connection.parse_url(url) | fixed
+        return chosen | {"socket_timeout": _usable_timeout(chosen["socket_timeout"])}
+
     try:
         parts = urlsplit(url)
         _check_shape(parts)
         if parts.scheme not in _SENTINEL_SCHEMES:
-            pool = library.ConnectionPool(**defaults | library.connection.parse_url(url) | fixed)
+            pool = library.ConnectionPool(**options(url))
             pool.connection_class(**pool.connection_kwargs)  # refuses unknown options now
             return pool
         login, _, hosts = parts.netloc.rpartition("@")
         service, _, database = parts.path.strip("/").partition("/")
         plain = f"{parts.scheme.split('+')[0]}://{login}@-/{database}?{parts.query}"
-        return _sentinel_pool(
-            library, hosts, unquote(service), defaults | library.connection.parse_url(plain) | fixed
-        )
+        return _sentinel_pool(library, hosts, unquote(service), options(plain))
     except (ValueError, TypeError):
         raise ConfigError(_ON_BAD_URL) from None
+
+
+@cache  # so that a process warns once
+def _usable_timeout(seconds: float) -> float:
+    if seconds >= _SHORTEST_TIMEOUT:
+        return seconds
+    log.warning("socket_timeout=%g could cut a blocking read: using %d", seconds, _SHORTEST_TIMEOUT)
+    return _SHORTEST_TIMEOUT
 
 
 def _check_shape(parts: SplitResult) -> None:
@@ -131,8 +147,8 @@ def check_server(hello: list[Any]) -> None:
         raise ConfigError("Redis Cluster is not supported: use one server, or Sentinel")
     if facts.get(b"mode") == b"sentinel":
         raise ConfigError("that is a Sentinel: use redis+sentinel://host:port/service")
-    if int(facts[b"version"].split(b".")[0]) < 7:
-        raise ConfigError("the server is too old: bayesq needs Redis 7.0 or Valkey 7.2")
+    if int(facts[b"version"].split(b".")[0]) < OLDEST_SERVER:
+        raise ConfigError(f"the server is too old: bayesq needs {SUPPORTED_SERVERS}")
 
 
 def is_passing(error: redis.RedisError) -> bool:

@@ -132,6 +132,10 @@ class Worker(SimpleWorker):
         """Keeps listening for the shutdown command after any failure."""
         time.sleep(0.5)
 
+    def _set_connection(self, connection: Any) -> Any:
+        """RQ's would raise the pool's socket timeout, for long waits that we never make."""
+        return connection
+
     def _set_ip_address(self, connection: Any) -> None:
         with warnings.catch_warnings(action="ignore"):  # managed servers may deny CLIENT
             super()._set_ip_address(connection)
