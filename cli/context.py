@@ -10,7 +10,7 @@ import click
 
 from bayesq.admin import waiting
 from bayesq.admin.supervisor import Supervisor
-from bayesq.cli.local_server import LocalServer
+from bayesq.cli.local_server import LocalServer, watched
 from bayesq.cli.terminal import progress, tell
 from bayesq.model_store.storage.metadata import ModelMetadata
 from bayesq.model_store.storage.store import Store
@@ -73,8 +73,10 @@ def open_context(
     named = "" if settings.namespace == "bayesq" else f", namespace {settings.namespace}"
     tell(f"Using {connection.describe(settings)}{named}{f', model {model}' if model else ''}")
     with ExitStack() as stack:
-        local = start_server and not settings.redis_url
-        server = stack.enter_context(LocalServer(settings)) if local else None
+        server = None
+        if start_server and not settings.redis_url:
+            server = stack.enter_context(LocalServer(settings))
+            stack.enter_context(watched(server))
         namespace = Namespace(settings)
         stack.callback(namespace.close)
         client = stack.enter_context(

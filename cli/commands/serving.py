@@ -81,9 +81,9 @@ def _run(workers: int, address: tuple[str, int] | None) -> None:
         if workers:
             _announce_workers(context, stack)
             tell(f"Running {workers} worker{'s' * (workers > 1)}. Stop with Ctrl-C.")
-        while not stop.wait(0.1) and (supervisor.poll() or not workers):
-            if context.server:
-                context.server.ensure()
+        while not stop.wait(0.1):
+            if workers and not supervisor.poll():
+                break
 
 
 def _announce_workers(context: Context, stack: ExitStack) -> None:
