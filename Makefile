@@ -5,9 +5,15 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 # A strict editable install links each file, so it is redone when files come or go.
 EDITABLE := --config-settings editable_mode=strict -e
+# First and alone, so that a machine that it has no wheel for is told at once.
+INSTALL_NUMBA := $(PIP) --no-deps numba llvmlite || { \
+  echo "Numba could not be installed. Its wheels need Linux with glibc (not Alpine) or macOS," \
+    "and on an Intel Mac Python 3.13 or older. Elsewhere, use Docker: see docs/deployment.md." >&2; exit 1; }
 FOLDERS := $(shell find admin cli files model_store producer protocol web worker -type d -not -name __pycache__)
 
 .PHONY: demo test lint chaos soak bench accuracy server clean
+# `server` asks the installed bayesq, and two installs at once would clash.
+.NOTPARALLEL:
 
 demo: $(VENV)/installed server
 	$(BIN)/bayesq demo
@@ -33,7 +39,7 @@ bench: $(VENV)/installed-bench server
 accuracy: $(VENV)/installed-bench server
 	$(BIN)/python -m benchmarks.accuracy $(ARGS)
 
-server: $(BIN)/python
+server: $(VENV)/installed
 	@sh scripts/ensure-server.sh $(VENV)
 
 clean:
@@ -45,10 +51,12 @@ $(BIN)/python:
 
 $(VENV)/installed: pyproject.toml constraints.txt $(FOLDERS) | $(BIN)/python
 	@echo "Installing bayesq into $(VENV)"
+	@$(INSTALL_NUMBA)
 	@$(PIP) $(EDITABLE) .
 	@touch $@
 
 $(VENV)/installed-%: pyproject.toml constraints.txt $(FOLDERS) | $(BIN)/python
 	@echo "Installing bayesq and its $* tools into $(VENV)"
+	@$(INSTALL_NUMBA)
 	@$(PIP) $(EDITABLE) '.[$*]'
 	@touch $@ $(VENV)/installed
