@@ -20,6 +20,7 @@ x-connection: &connection
   # Apart from the URL, so that it needs no percent-encoding.
   BAYESQ_REDIS_PASSWORD: &redis-password ${REDIS_PASSWORD:?set it in .env}
 
+# Docker hands its client's proxy to every container, hence `wget -Y off` and NO_PROXY below.
 x-health: &health
   interval: 15s
   timeout: 10s
@@ -29,7 +30,7 @@ x-health: &health
 services:
   redis:
     <<: *confined
-    image: redis:7.4-alpine
+    build: {context: deploy, target: redis}
     user: redis
     command:
       - redis-server
@@ -41,7 +42,6 @@ services:
     environment:
       REDISCLI_AUTH: *redis-password
     volumes:
-      - ./deploy/redis.conf:/etc/redis.conf:ro
       - redis:/data
     ports: ["127.0.0.1:${REDIS_PORT:-6379}:6379"]
     healthcheck:
@@ -73,39 +73,37 @@ services:
 
   prometheus:
     <<: *confined
-    image: prom/prometheus:v3.5.0
-    user: nobody
+    build: {context: deploy, target: prometheus}
+    user: "65534"  # nobody
     command:
       - --config.file=/etc/prometheus/prometheus.yml
       - --storage.tsdb.path=/prometheus
       - --web.listen-address=0.0.0.0:9090
     secrets: [token]
     volumes:
-      - ./deploy/prometheus:/etc/prometheus:ro
       - prometheus:/prometheus
     ports: ["127.0.0.1:${PROMETHEUS_PORT:-9090}:9090"]
     healthcheck:
       <<: *health
-      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:9090/-/ready"]
+      test: [CMD, wget, -Y, "off", -q, -O, /dev/null, "http://127.0.0.1:9090/-/ready"]
 
   grafana:
     <<: *confined
-    image: grafana/grafana:12.1.1
+    build: {context: deploy, target: grafana}
     user: "472"
     environment:
       GF_SECURITY_ADMIN_PASSWORD: ${GRAFANA_PASSWORD:?set it in .env}
       GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/bayesq.json
       GF_ANALYTICS_REPORTING_ENABLED: "false"
       GF_ANALYTICS_CHECK_FOR_UPDATES: "false"
+      NO_PROXY: prometheus
     volumes:
-      - ./deploy/grafana/provisioning:/etc/grafana/provisioning:ro
-      - ./deploy/grafana/dashboards:/etc/grafana/dashboards:ro
       - grafana:/var/lib/grafana
     ports: ["127.0.0.1:${GRAFANA_PORT:-3000}:3000"]
     depends_on: [prometheus]
     healthcheck:
       <<: *health
-      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:3000/api/health"]
+      test: [CMD, wget, -Y, "off", -q, -O, /dev/null, "http://127.0.0.1:3000/api/health"]
 
 secrets:
   token:

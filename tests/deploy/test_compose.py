@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+import socket
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -15,6 +16,7 @@ import yaml
 
 from tests.deploy import prometheus
 from tests.harness import ROOT, SAMPLES, clean_environment, eventually, free_port
+from tests.reliability.checks import documented
 from tests.web.support import fetch, program, running
 
 SECRETS = {
@@ -25,8 +27,8 @@ SECRETS = {
 DOCKERFILE = (ROOT / "Dockerfile").read_text()
 
 
-def compose_config(variables):
-    command = [program("docker-compose"), "--env-file", os.devnull, "config", "--format", "json"]
+def compose_config(variables, env_file=os.devnull):
+    command = [program("docker-compose"), "--env-file", env_file, "config", "--format", "json"]
     environment = {"PATH": os.environ["PATH"]} | variables
     return subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
 
@@ -45,11 +47,50 @@ def test_no_secret_has_a_default(name):
     assert name in done.stderr
 
 
+def test_the_documented_set_up_leaves_redis_its_usual_port(tmp_path):
+    lines = documented("deployment.md", "(umask 077")
+    recipe = "\n".join(line for line in lines if not line.startswith("docker "))
+    program("openssl")
+    subprocess.run(["sh", "-ec", recipe], cwd=tmp_path, check=True)
+    [port] = json.loads(compose_config({}, tmp_path / ".env").stdout)["services"]["redis"]["ports"]
+    assert port["published"] != "6379"
+
+
+def copies(service):
+    """Each COPY from the clone into the service's image, as its options, source and target."""
+    build = service["build"]
+    text = Path(build["context"], build["dockerfile"]).read_text()
+    stages = re.split(r"(?m)^FROM ", text)[1:]
+    stage = next((each for each in stages if f" AS {build.get('target')}\n" in each), stages[-1])
+    return [
+        (options, Path(build["context"], source), target)
+        for options, source, target in re.findall(r"(?m)^COPY ((?:--\S+ )*)(\S+) (\S+)", stage)
+        if "--from" not in options
+    ]
+
+
+def test_no_container_depends_on_the_clones_permissions_or_labels(services):
+    for service in services.values():
+        assert all(each["type"] == "volume" for each in service.get("volumes", []))
+        assert copies(service)
+        for options, source, _ in copies(service):
+            assert source.exists()
+            assert re.match(rf"--chown={user(service)}[: ]", options)
+
+
+@pytest.mark.parametrize("path", [*ROOT.glob("Dockerfile"), *ROOT.glob("deploy/Dockerfile")])
+def test_no_image_needs_buildkit(path):
+    assert set(re.findall(r"(?m)^(?:RUN|COPY) --(\w+)", path.read_text())) <= {"from", "chown"}
+
+
+def user(service):
+    return service.get("user") or re.findall(r"(?m)^USER (\S+)", DOCKERFILE)[-1]
+
+
 def test_every_service_is_confined_checked_and_on_loopback(services):
     assert set(services) == {"redis", "worker", "serve", "prometheus", "grafana"}
-    image_user = re.findall(r"(?m)^USER (\S+)", DOCKERFILE)[-1]
     for service in services.values():
-        assert (image_user if "build" in service else service["user"]) not in ("0", "root")
+        assert user(service) not in ("0", "root")
         assert service["cap_drop"] == ["ALL"]
         assert service["healthcheck"]["test"][0] == "CMD"
         assert all(port["host_ip"] == "127.0.0.1" for port in service.get("ports", []))
@@ -60,12 +101,12 @@ def test_the_files_name_each_others_hosts_ports_and_paths(services):
     def address(name):
         return f"{name}:{services[name]['ports'][0]['target']}"
 
-    def mounted(name, path):
-        [mount] = [each for each in services[name]["volumes"] if path.startswith(each["target"])]
-        return Path(mount["source"] + path.removeprefix(mount["target"]))
+    def copied(name, path):
+        [(_, source, target)] = [c for c in copies(services[name]) if path.startswith(c[2])]
+        return Path(f"{source}{path.removeprefix(target)}")
 
     def read(name, path):
-        return yaml.safe_load(mounted(name, path).read_text())
+        return yaml.safe_load(copied(name, path).read_text())
 
     [job] = read("prometheus", "/etc/prometheus/prometheus.yml")["scrape_configs"]
     assert job["static_configs"] == [{"targets": [address("serve")]}]
@@ -76,18 +117,19 @@ def test_the_files_name_each_others_hosts_ports_and_paths(services):
         "datasources"
     ]
     assert source["url"] == f"http://{address('prometheus')}"
+    assert services["grafana"]["environment"]["NO_PROXY"] == "prometheus"
     [provider] = read("grafana", "/etc/grafana/provisioning/dashboards/bayesq.yml")["providers"]
     home = services["grafana"]["environment"]["GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH"]
-    assert list(mounted("grafana", provider["options"]["path"]).iterdir()) == [
-        mounted("grafana", home)
+    assert list(copied("grafana", provider["options"]["path"]).iterdir()) == [
+        copied("grafana", home)
     ]
 
 
 class Native:
     """Runs the services' commands here. Only addresses and paths are changed."""
 
-    def __init__(self, services, folder):
-        self._services, self._folder = services, folder
+    def __init__(self, services, folder, proxy):
+        self._services, self._folder, self._proxy = services, folder, proxy
         self.redis, self.serve, self.prometheus = free_port(), free_port(), free_port()
         source, target = re.search(r"COPY \S+ (deploy/\S+) (\S+)", DOCKERFILE).groups()
         self._changes = {
@@ -120,21 +162,32 @@ class Native:
 
     def _command(self, words):
         name, *arguments = words
+        if name == "wget":  # the images have BusyBox's
+            name, arguments = "busybox", words
         ours = name in ("bayesq", "python")
         path = Path(sys.executable).with_name(name) if ours else program(name)
         return [path, *map(self._local, arguments)]
 
     def _environment(self, name):
         variables = self._services[name].get("environment", {})
-        return clean_environment(**{key: self._local(value) for key, value in variables.items()})
+        local = {key: self._local(value) for key, value in variables.items()}
+        # Docker hands its client's proxy to every container.
+        return clean_environment(**local, http_proxy=self._proxy, no_proxy="", NO_PROXY="")
 
     def _local(self, text):
         pattern = "|".join(map(re.escape, self._changes))
         return re.sub(pattern, lambda found: str(self._changes[found[0]]), text)
 
 
-def test_the_stack_runs_natively_from_the_same_commands_and_files(services, tmp_path):
-    native = Native(services, tmp_path)
+@pytest.fixture
+def dead_proxy():
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{unanswered.getsockname()[1]}"
+
+
+def test_the_stack_runs_natively_from_the_same_commands_and_files(services, tmp_path, dead_proxy):
+    native = Native(services, tmp_path, dead_proxy)
     warming = shlex.split(re.search(r"RUN (python -c .*)", DOCKERFILE)[1])
     assert native.run("worker", warming).returncode == 0
     with ExitStack() as stack:
