@@ -43,7 +43,7 @@ services:
       REDISCLI_AUTH: *redis-password
     volumes:
       - redis:/data
-    ports: ["127.0.0.1:${REDIS_PORT:-6379}:6379"]
+    ports: ["127.0.0.1:${REDIS_PORT:-6380}:6379"]
     healthcheck:
       <<: *health
       test: [CMD, redis-cli, -e, -u, "redis://127.0.0.1:6379", ping]

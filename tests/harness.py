@@ -25,6 +25,7 @@ ROOT = Path(__file__).parent.parent
 # A folder of data sets, each with train.jsonl.gz and test.jsonl.gz
 DATA = Path(os.environ.get("BAYESQ_TEST_DATA", ROOT.parent / "shared" / "data"))
 SAMPLES = ROOT / "cli" / "data" / "samples.jsonl"
+SERVER_ENVIRONMENT = os.environ | {"LC_ALL": "C"}  # Redis does not start under a missing locale
 
 
 def samples():
@@ -101,7 +102,11 @@ class Server:
         binary = os.environ.get("BAYESQ_TEST_SERVER") or find_binary()
         with (self.folder / "redis.log").open("ab") as log:
             self.process = subprocess.Popen(
-                [binary, "redis.conf"], cwd=self.folder, stdout=log, stderr=log
+                [binary, "redis.conf"],
+                cwd=self.folder,
+                stdout=log,
+                stderr=log,
+                env=SERVER_ENVIRONMENT,
             )
         eventually(self._is_up, 120)
 

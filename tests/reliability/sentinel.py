@@ -6,7 +6,7 @@ import subprocess
 import redis
 
 from bayesq.cli.local_server import find_binary
-from tests.harness import Server, eventually
+from tests.harness import SERVER_ENVIRONMENT, Server, eventually
 
 
 class Sentinel(Server):
@@ -25,7 +25,9 @@ class Sentinel(Server):
         binary = os.environ.get("BAYESQ_TEST_SERVER") or find_binary()
         command = [binary, "sentinel.conf", "--sentinel"]
         with (self.folder / "redis.log").open("ab") as log:
-            self.process = subprocess.Popen(command, cwd=self.folder, stdout=log, stderr=log)
+            self.process = subprocess.Popen(
+                command, cwd=self.folder, stdout=log, stderr=log, env=SERVER_ENVIRONMENT
+            )
         eventually(self._is_up)
 
     def wait_for_replica(self):
