@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesq.model_store.bayes.classifier import Classifier
 from bayesq.model_store.jit import Array
-from bayesq.model_store.text.analyzer import MAX_CHARACTERS, Analyzer, Span
+from bayesq.model_store.text.analyzer import MAX_CHARACTERS, Analyzer, Fields, Span, Weights
 from bayesq.model_store.text.families import LENGTH
 from bayesq.model_store.text.features import tally
 
@@ -19,7 +19,12 @@ class WordScores(NamedTuple):
 
 
 def explain(
-    analyzer: Analyzer, classifier: Classifier, text: str, columns: list[int]
+    analyzer: Analyzer,
+    classifier: Classifier,
+    text: str,
+    columns: list[int],
+    fields: Fields = None,
+    weights: Weights | None = None,
 ) -> WordScores:
     found, words = analyzer.locate(text[:MAX_CHARACTERS])
     bag = tally(found, normalise=analyzer.normalises)
