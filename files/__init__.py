@@ -2,6 +2,7 @@
 
 from bayesq.files.checking import Clash, Skipped, Survey, survey
 from bayesq.files.failures import FileError
+from bayesq.files.label_lists import LabelRow, read_labels
 from bayesq.files.output import Output, open_output
 from bayesq.files.shapes import Place, ReadOptions, Row
 from bayesq.files.source import Source, open_source
@@ -9,6 +10,7 @@ from bayesq.files.source import Source, open_source
 __all__ = [
     "Clash",
     "FileError",
+    "LabelRow",
     "Output",
     "Place",
     "ReadOptions",
@@ -18,5 +20,6 @@ __all__ = [
     "Survey",
     "open_output",
     "open_source",
+    "read_labels",
     "survey",
 ]
