@@ -1,7 +1,7 @@
 """The labels that a user declares: a list of names, or a table that also describes them."""
 
 from contextlib import ExitStack
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from bayesq.files.cells import as_text
 from bayesq.files.columns import fold
@@ -32,6 +32,7 @@ def read_labels(path: str) -> list[LabelRow]:
         for row in source:
             if row.problem:
                 raise named(path, f"{source.where(row.place)}: {row.problem}")
+            cells: dict[Any, Any]
             cells = row.cells if isinstance(row.cells, dict) else dict(enumerate(row.cells))
             details = [
                 as_text(cells.get(keys[name])).strip() if name in keys else None
