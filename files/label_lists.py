@@ -32,8 +32,8 @@ def read_labels(path: str) -> list[LabelRow]:
         for row in source:
             if row.problem:
                 raise named(path, f"{source.where(row.place)}: {row.problem}")
-            cells: dict[Any, Any]
-            cells = row.cells if isinstance(row.cells, dict) else dict(enumerate(row.cells))
+            cells: Any = row.cells
+            cells = cells if table.keyed else dict(enumerate(cells))
             details = [
                 as_text(cells.get(keys[name])).strip() if name in keys else None
                 for name in ("description", "reply")
