@@ -66,7 +66,7 @@ def look(namespace: Namespace) -> Health:
         queues=_measure_queues(namespace),
         jobs=namespace.waiting_jobs(),
         suspended=is_suspended(namespace),
-        paused=pause_cause(namespace),
+        paused=namespace.pause_cause(),
         groups=list_groups(namespace),
         rejected=redis.xlen(keys.rejected),
         dead_letters=redis.xlen(keys.dead),
@@ -84,12 +84,6 @@ def look(namespace: Namespace) -> Health:
 
 def is_suspended(namespace: Namespace) -> bool:
     return bool(namespace.redis.exists(namespace.keys.rq_suspended))
-
-
-def pause_cause(namespace: Namespace) -> str | None:
-    """Why learning is paused, and perhaps intake too."""
-    cause = namespace.redis.get(namespace.keys.learning_paused)
-    return cause.decode() if cause else None
 
 
 def durability(namespace: Namespace) -> str:

@@ -49,7 +49,7 @@ def _until(
         now, workers, paused = (
             time.monotonic(),
             live_workers(namespace),
-            health.pause_cause(namespace),
+            namespace.pause_cause(),
         )
         if workers and not health.is_suspended(namespace):
             served = now

@@ -49,6 +49,11 @@ class Namespace:
         advice = "could evict part of a model: use noeviction or a volatile policy"
         return f"maxmemory-policy {policy} {advice}" if policy.startswith("allkeys") else None
 
+    def pause_cause(self) -> str | None:
+        """Why learning is paused, and perhaps intake too."""
+        cause = self.redis.get(self.keys.learning_paused)
+        return cause.decode() if cause else None
+
     def waiting_jobs(self) -> int:
         return int(self.redis.llen(self.keys.rq_queue(self.settings.namespace)))
 

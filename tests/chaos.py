@@ -204,7 +204,7 @@ def _squeeze(near, trouble, pool, chance, times):
     for at in range(times):
         trouble.wait_for_workers(2)
         work = (near.rebuild, near.reimport)[at % 2]
-        attempt = pool.submit(near.attempt, work, chance.uniform(0.5, 0.78))
+        attempt = pool.submit(near.attempt, work, chance.uniform(1, 16))
         trouble.strike(chance.choice(["freeze", "kill", "cut"]), chance, attempt.done)
         yield from attempt.result()
 

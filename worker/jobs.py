@@ -10,7 +10,7 @@ from rq.job import Job
 from bayesq.model_store.tuning.requests import is_tuned, request_tuning
 from bayesq.producer.calls.outgoing import encode_fields
 from bayesq.protocol import connection
-from bayesq.protocol.errors import BayesqError, ConfigError, Rejected
+from bayesq.protocol.errors import BayesqError, Busy, ConfigError, Rejected
 from bayesq.protocol.keys import INBOX
 from bayesq.protocol.wire.answers import read_receipts
 from bayesq.protocol.wire.fields import DEFAULT_MODEL
@@ -86,6 +86,8 @@ def tune(model: str = DEFAULT_MODEL) -> None:
     while start and (now := worker.store.find(model)) and not is_tuned(now, start.state):
         if not request_tuning(worker.namespace, model, retry=retry):
             raise BayesqError("tuning failed: see the worker's log")
+        if cause := worker.namespace.pause_cause():
+            raise Busy(cause)
         if worker.stopping.is_set():
             return
         time.sleep(_POLL_SECONDS)

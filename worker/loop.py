@@ -12,7 +12,7 @@ from bayesq.protocol.pipelined import PipelinedConnection
 from bayesq.protocol.scripts import Command
 from bayesq.worker.classifying.answerer import Answered, Answerer
 from bayesq.worker.classifying.batch import Batch
-from bayesq.worker.classifying.handover import hand_over
+from bayesq.worker.classifying.handover import find_worker, hand_over
 from bayesq.worker.classifying.intake import Intake, WorkBatch
 from bayesq.worker.classifying.waitlist import Waitlist
 from bayesq.worker.process.machine import State, StateMachine
@@ -102,9 +102,16 @@ class ServingLoop(StateMachine):
     def _score(self, batch: Batch) -> Answered | None:
         answered, postponed = self._answerer.answer(batch)
         for part, loading in postponed:
-            if not (loading.is_foreign and hand_over(self._worker, part)):
-                self._waitlist.add(part, loading.future)
+            if loading.is_foreign and (heir := self._heir(part)):
+                hand_over(self._worker, part, heir)
+            else:
+                self._waitlist.add(part, loading)
         return answered
+
+    def _heir(self, batch: Batch) -> str | None:
+        """Who takes a batch that would wait for a recount, which is too long for a stop."""
+        other = find_worker(self._worker, batch.requests[0].model)
+        return other or (self._worker.name if self._worker.stopping.is_set() else None)
 
     def _check_commit(self, answered: Answered, left_out: list[bytes]) -> None:
         """A commit is refused whole if any entry is a retry or now another worker's."""

@@ -76,13 +76,15 @@ class ModelCache:
 
     @contextmanager
     def borrow_when_loaded(self, name: str, epoch: bytes) -> Iterator[Replica]:
-        """For a thread that has no other model to serve meanwhile."""
+        """For a thread that has no other model to serve meanwhile. It waits for no recount."""
         with ExitStack() as stack:
             while True:
                 try:
                     replica = stack.enter_context(self.borrow(name, epoch))
                     break
                 except Loading as loading:
+                    if loading.is_foreign:
+                        raise
                     loading.future.result()
             yield replica
 

@@ -37,7 +37,7 @@ def run(namespace: Namespace, heartbeat: Heartbeat) -> int:
     budgets = measured.budgets(namespace.settings)
     worker = WorkerState(heartbeat.info, namespace, store, ModelCache(store), measured, budgets)
     serving, learner = ServingLoop(worker), Learner(worker)
-    tuners = [Tuner(worker) for _ in range(_TUNERS)]
+    tuners = [Tuner(worker, number) for number in range(_TUNERS)]
     rq_worker, jobs.worker = Worker(worker, heartbeat), worker
     gc.freeze()  # the libraries' objects never die, so the collector need not walk them
     sys.setswitchinterval(_SWITCH_SECONDS)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from bayesq.admin import health, models
+from bayesq.admin import models
 from bayesq.admin.figures import describe_tuning, tuning_figures
 from bayesq.cli.commands.model_set import set_model
 from bayesq.cli.context import open_context
@@ -175,7 +175,7 @@ def delete_model(yes: bool, model: str, as_json: bool) -> None:
     """Delete a model, with its examples."""
     with open_context(model) as context:
         # During a pause, a model may consist of nothing but feedback that waits.
-        only_waits = not context.store.find(model) and health.pause_cause(context.namespace)
+        only_waits = not context.store.find(model) and context.namespace.pause_cause()
         stored = 0 if only_waits else context.metadata().state.examples
         confirm(f"Delete model {model} and its {stored:,} examples?", yes)
         examples = context.served().operate("delete")

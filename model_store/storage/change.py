@@ -7,7 +7,8 @@ from bayesq.protocol.keys import Keys
 from bayesq.protocol.scripts import lua
 
 CELL_BYTES, EXAMPLE_BYTES = 80, 250  # what Redis takes for each, beside an example's own text
-WRITE_LUA = lua(__package__, "write")
+LOG_SECONDS = 600  # for which a change log outlives its last write
+WRITE_LUA = lua(__package__, "write", LOG_SECONDS=LOG_SECONDS)
 
 
 class Amounts(Struct):

@@ -40,16 +40,17 @@ def suggest_tuning(namespace: Namespace, model: str) -> None:
     namespace.run(_REQUEST, model, "if idle")
 
 
-def claim_tuning(namespace: Namespace, worker: str) -> Claim:
-    model, last_wakeup = namespace.run(_CLAIM, worker)
+def claim_tuning(namespace: Namespace, tuner: str) -> Claim:
+    """A tuner's name is its worker's, a space and a number."""
+    model, last_wakeup = namespace.run(_CLAIM, tuner)
     return Claim(model and model.decode(), last_wakeup)
 
 
-def finish_tuning(namespace: Namespace, worker: str, model: str, result: Tuned | None) -> None:
+def finish_tuning(namespace: Namespace, tuner: str, model: str, result: Tuned | None) -> None:
     """Sends the result to the learner, if there is one."""
     outcome = ("sent", msgspec.json.encode(result)) if result else ("dropped",)
-    namespace.run(_FINISH, worker, model, *outcome)
+    namespace.run(_FINISH, tuner, model, *outcome)
 
 
-def fail_tuning(namespace: Namespace, worker: str, model: str) -> None:
-    namespace.run(_FINISH, worker, model, "failed")
+def fail_tuning(namespace: Namespace, tuner: str, model: str) -> None:
+    namespace.run(_FINISH, tuner, model, "failed")

@@ -25,7 +25,8 @@ MODES = ("", "train", "overwrite")
 # Clients add this field: the newest entries that were waiting in the inbox and in bulk.
 QUEUED_AFTER = "queued_after"
 _QUEUED_AFTER = re.compile(rb"\d{1,20}-\d{1,20} \d{1,20}-\d{1,20}")
-_FREEING = (b"delete", b"import", b"revert", b"abandon_rebuild")
+# A recount drops the old counts first, and its model answers nothing until it is done.
+_FREEING = (b"delete", b"import", b"revert", b"abandon_rebuild", b"recount")
 
 
 class Item(NamedTuple):

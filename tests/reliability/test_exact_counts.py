@@ -69,9 +69,9 @@ def test_any_sequence_of_texts_under_one_id_is_labelled_and_forgotten_in_its_ord
 def test_rebuilding_and_importing_near_maxmemory_leave_a_service_that_answers(pair, tmp_path):
     near = NearMaxmemory(pair, tmp_path, seed=1)
     try:
-        for share in 0.25, 0.42, 0.7:
+        for room in 25, 8, 2:
             for work in near.rebuild, near.reimport:
-                assert near.attempt(work, share) == []
+                assert near.attempt(work, room) == []
     finally:
         pair.redis.config_set("maxmemory", 0)
     assert (near.outcomes[:2], near.outcomes[-2:]) == (["done"] * 2, ["no_room"] * 2)

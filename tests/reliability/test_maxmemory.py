@@ -10,6 +10,7 @@ from tests.harness import eventually, samples
 from tests.reliability.checks import answers, counted
 from tests.reliability.tickets import fill_to
 from tests.reliability.workload import Workload
+from tests.service.helpers import rq_queue
 
 BALLAST = 40 << 20
 
@@ -121,3 +122,69 @@ def test_another_applications_cache_fills_the_server_without_pausing_us(new_serv
     client.feedback_many(samples())
     assert client.classify("my invoice is wrong").label == "billing"
     assert service.json("status")["problems"] == []
+
+
+@pytest.fixture
+def paused(roomy):
+    service = roomy()
+    fill_to(service, 0.9)
+    service.start_worker()
+    eventually(lambda: is_paused(service))
+    return service
+
+
+@pytest.mark.parametrize(
+    ("op", "args"), [("revert", {"until": 2**52}), ("set", {"options": {"window": 3}})]
+)
+def test_what_overtakes_feedback_by_id_leaves_it_its_example(paused, op, args):
+    text = dict(paused.store.walk("default"))["e0"].text
+    paused.redis.xadd(paused.keys.feedback, {"id": "e0", "label": "late", "reply_to": "me"})
+    assert paused.client().operate(op, **args) > 5
+    assert dict(paused.store.walk("default"))["e0"].text == text
+    paused.redis.delete("ballast")
+    paused.drain()
+    assert [each["outcome"] for each in paused.entries("results:me")] == ["replaced"]
+    assert len(dict(paused.store.walk("default"))) == (3 if op == "set" else 0)
+
+
+def test_a_forget_that_overtook_runs_again_if_a_second_pause_comes_before_its_turn(roomy):
+    service = roomy()
+    fill_to(service, 0.9)
+    # As a learner leaves them that has learned the first entry since the forget was answered.
+    service.redis.xadd(service.keys.feedback, {"text": "held back", "label": "late"})
+    entry = service.redis.xadd(service.keys.feedback, {"forget": 1, "id": "e1"}).decode()
+    service.redis.hset(service.keys.learner, f"answered {entry}", 1)
+    service.redis.set(service.keys.learning_paused, "full")
+    service.start_worker()
+    eventually(lambda: "e1" not in dict(service.store.walk("default")), 10)
+    assert service.redis.xlen(service.keys.feedback) == 2
+
+
+def test_a_forget_that_format_1_answered_in_a_pause_is_not_answered_again(roomy):
+    service = roomy()
+    service.redis.xadd(service.keys.feedback, {"id": "new", "text": "x", "label": "late"})
+    entry = service.redis.xadd(service.keys.feedback, {"forget": 1, "id": "new", "reply_to": "me"})
+    service.redis.hset(service.keys.learner, "scanned", entry)
+    service.redis.set(service.keys.format, 1)
+    service.start_worker()
+    service.drain()
+    assert service.entries("results:me") == []
+    assert "new" not in dict(service.store.walk("default"))
+
+
+def test_a_tune_job_fails_with_the_cause_of_a_pause(paused):
+    job = rq_queue(paused).enqueue("bayesq.worker.jobs.tune")
+    eventually(lambda: job.get_status() == "failed", 10)
+    assert "maxmemory" in job.latest_result().exc_string
+
+
+def test_a_short_server_keeps_the_log_of_a_model_that_is_learning(roomy):
+    service = roomy()
+    service.start_worker()
+    for number in range(10):
+        service.client().feedback("a", text=f"text {number}")
+    fill_to(service, 0.9)
+    eventually(lambda: is_paused(service))
+    assert (
+        service.redis.xlen(service.keys.change_log(service.store.metadata("default").state.id)) > 10
+    )

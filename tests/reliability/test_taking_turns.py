@@ -11,6 +11,7 @@ from bayesq.model_store.tuning import leave_one_out
 from tests.harness import eventually, samples
 from tests.reliability import preludes
 from tests.reliability.checks import answers
+from tests.reliability.proxy import Proxy
 from tests.service.helpers import FEW, many, rq_queue, run_job, stored
 
 
@@ -169,3 +170,13 @@ def test_tuning_never_holds_every_examples_score_under_every_label(service, clie
     client.operate("delete")
     assert tuning.accuracy == 1
     assert peak < 2 * examples * labels  # a score takes 8 bytes
+
+
+def test_a_tuner_whose_claim_got_no_reply_tunes_the_model_all_the_same(server, stack, new_service):
+    proxy = stack.enter_context(Proxy(server.port))
+    service = new_service(proxy.url)
+    service.start_worker()
+    service.client().feedback_many(FEW, mode="train")
+    proxy.drop_replies(b"return claim(", 4)
+    assert run_job(service, "tune").get_status() == "finished"
+    assert proxy.dropped

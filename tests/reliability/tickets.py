@@ -9,6 +9,7 @@ import redis
 from bayesq.admin import models, waiting
 from bayesq.model_store.storage import audit
 from bayesq.producer import Rejected
+from bayesq.protocol import memory
 from tests.harness import eventually
 
 PATIENCE = 120  # seconds
@@ -102,9 +103,12 @@ class NearMaxmemory:
     def reimport(self):
         models.import_model(self._store, self._client, self._path, lambda _: None)
 
-    def attempt(self, work, share):
-        """Returns what is wrong afterwards."""
-        fill_to(self._service, share)
+    def attempt(self, work, room):
+        """Returns what is wrong afterwards. Models get `room` MB; a copy of this one takes 7."""
+        measured = memory.measure(self._service.namespace)
+        lasting = measured.used - sum(measured.disposable) - measured.queued_texts
+        limit = (lasting + room * 2**20) / memory.LEARNING_LIMIT
+        self._service.redis.config_set("maxmemory", int(max(limit, measured.used / 0.9)))
         try:
             work()
             self.outcomes.append("done")

@@ -79,6 +79,40 @@ def test_feedback_between_two_submissions_that_both_wait_teaches_the_first(servi
     assert stored(service, taught.model)["t"] == ("the first", "billing")
 
 
+def test_feedback_waits_for_its_text_when_a_later_one_was_answered_first(gated):
+    client = new_model(gated, FEW)
+    client.feedback("delivery", id="t", text="the oldest")
+    client.classify("so that the group exists")
+    with gated.learner.closed():
+        with gated.loop.closed():
+            client.submit("the first", "t")
+            client.feedback("billing", id="t", wait=False)
+            gated.redis.zadd(gated.keys.workers, {"slow": 1000 * gated.redis.time()[0] + 60_000})
+            gated.redis.xreadgroup("workers", "slow", {gated.keys.inbox: ">"})
+        client.submit("the second", "t")
+        eventually(lambda: not gated.redis.exists(gated.keys.awaited))
+    assert new_model(gated, FEW)  # the learner has been through the stream since
+    gated.redis.zrem(gated.keys.workers, "slow")
+    gated.drain()
+    history = dict(gated.store.walk(client.model))["t"].versions()
+    assert [each.text for each in history] == ["the oldest", "the first"]
+
+
+@pytest.mark.parametrize("sender", ["client", "XADD"])
+def test_feedback_waits_for_a_plain_xadd_that_is_still_queued(gated, sender):
+    gated.redis.delete(gated.keys.inbox, gated.keys.feedback)  # their ids may lie ahead
+    client = new_model(gated, FEW)
+    with gated.loop.closed():
+        raw(gated, client, "inbox", id="t", text="still queued")
+        if sender == "client":
+            client.feedback("billing", id="t", wait=False)
+        else:
+            raw(gated, client, "feedback", label="billing", id="t")
+        assert new_model(gated, FEW)
+    gated.drain()
+    assert stored(gated, client.model)["t"] == ("still queued", "billing")
+
+
 @pytest.mark.parametrize("way", ["submit", "inbox", "bulk", "batch"])
 def test_forget_reaches_a_text_that_is_still_queued_and_spares_a_later_one(service, taught, way):
     with service.loop.closed():

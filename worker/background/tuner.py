@@ -12,6 +12,7 @@ from bayesq.model_store.storage.store import StaleSnapshot
 from bayesq.model_store.tuning import leave_one_out, requests
 from bayesq.protocol.errors import ModelError
 from bayesq.protocol.logs import log_failure
+from bayesq.worker.model_cache import Loading
 from bayesq.worker.process.machine import State, StateMachine, is_refusal
 from bayesq.worker.process.state import WorkerState
 
@@ -25,24 +26,23 @@ class Tuner(StateMachine):
 
     activity = "tuning"
 
-    def __init__(self, worker: WorkerState) -> None:
+    def __init__(self, worker: WorkerState, number: int) -> None:
         super().__init__(worker)
+        self._name = f"{worker.name} {number}"
         self._model: str | None = None  # that it has claimed
 
     def abandon(self) -> None:
         """Gives up its claim. One that outlived its worker would count as a failed tuning."""
         if model := self._model:
-            requests.finish_tuning(self._namespace, self._worker.name, model, None)
+            requests.finish_tuning(self._namespace, self._name, model, None)
 
     def _begin(self) -> State:
-        self.abandon()
         return self._claim
 
     def _claim(self) -> State:
-        self._model = None
         if self._worker.stopping.is_set():
             return None
-        self._model, last_wakeup = requests.claim_tuning(self._namespace, self._worker.name)
+        self._model, last_wakeup = requests.claim_tuning(self._namespace, self._name)
         if self._model:
             return self._tune
         self._namespace.redis.xread({self._namespace.keys.wakeups: last_wakeup}, block=_WAIT_MS)
@@ -50,9 +50,12 @@ class Tuner(StateMachine):
 
     def _tune(self) -> State:
         assert self._model
-        claim = self._namespace, self._worker.name, self._model
+        claim = self._namespace, self._name, self._model
         try:
             requests.finish_tuning(*claim, self._fit(self._model))
+        except Loading as loading:  # only a worker with the model's analyzer can tune it
+            requests.finish_tuning(*claim, None)
+            loading.future.result()
         except Exception as error:
             if isinstance(error, RedisError) and not is_refusal(error):
                 raise

@@ -1,5 +1,8 @@
 """Requests for a model that another version's analyzer counted. This worker would misread it."""
 
+from contextlib import suppress
+
+from bayesq.model_store.storage.store import StaleSnapshot
 from bayesq.protocol.keys import WORKER_GROUP
 from bayesq.protocol.scripts import Script, lua
 from bayesq.protocol.wakeups import WAKEUPS_LUA
@@ -16,20 +19,18 @@ _HAND_OVER = Script(
 )
 
 
-def hand_over(worker: WorkerState, batch: Batch) -> bool:
-    """Gives one model's batch to a worker that has the analyzer.
+def find_worker(worker: WorkerState, model: str) -> str | None:
+    """Another worker that has the model's analyzer. If none has it, this asks for a recount."""
+    with suppress(StaleSnapshot):  # it was replaced just now
+        metadata = worker.store.find(model)
+        if metadata and worker.store.is_foreign(metadata.state.generation):
+            if other := building.worker_for(worker.store, metadata.state.generation):
+                return other
+            queue_maintenance(worker.namespace, model, "recount")
+    return None
 
-    Returns False if there is none. The batch must then wait for the recount that this asks for.
-    """
-    model = batch.requests[0].model
-    if not (metadata := worker.store.find(model)):
-        return False
-    generation = metadata.state.generation
-    if not worker.store.is_foreign(generation):
-        return False
-    if other := building.worker_for(worker.store, generation):
-        entries = [request.entry for request in batch.requests]
-        worker.namespace.run(_HAND_OVER, batch.queue, worker.name, other, *entries)
-    else:
-        queue_maintenance(worker.namespace, model, "rebuild")
-    return bool(other)
+
+def hand_over(worker: WorkerState, batch: Batch, heir: str) -> None:
+    """If the heir is gone, any worker takes the entries, and counts no crash."""
+    entries = [request.entry for request in batch.requests]
+    worker.namespace.run(_HAND_OVER, batch.queue, worker.name, heir, *entries)

@@ -2,12 +2,12 @@
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_COMPLETED, wait
 from dataclasses import dataclass, field
-from typing import Any
 
 from bayesq.protocol.wire.requests import Request
 from bayesq.worker.classifying.batch import Batch
+from bayesq.worker.model_cache import Loading
 
 _MOST_CHARACTERS = 32_000_000  # from one queue; past that, the queue is not read
 _REQUEST_CHARACTERS = 500  # what a request takes beside its texts
@@ -18,7 +18,7 @@ _RELEASED_AT_ONCE = 2  # batches; more than can arrive meanwhile, so that a line
 class _Line:
     """One model's batches from one queue, oldest first."""
 
-    loading: Future[Any]
+    loading: Loading
     batches: deque[Batch] = field(default_factory=deque)
 
 
@@ -32,19 +32,21 @@ class Waitlist:
 
     @property
     def has_ready(self) -> bool:
-        return any(line.loading.done() for line in self._lines.values())
+        return any(line.loading.future.done() for line in self._lines.values())
 
     @property
     def has_crashed_before(self) -> bool:
-        return any(each.crash_count for line in self._lines.values() for each in line.batches)
+        """Leaves out what waits for a recount: the learner may need `retrying_a_crash` for it."""
+        lines = (line for line in self._lines.values() if not line.loading.is_foreign)
+        return any(each.crash_count for line in lines for each in line.batches)
 
     def has_room(self, queue: str) -> bool:
         return self._characters[queue] < _MOST_CHARACTERS
 
     def wait(self) -> None:
-        wait([line.loading for line in self._lines.values()], return_when=FIRST_COMPLETED)
+        wait([line.loading.future for line in self._lines.values()], return_when=FIRST_COMPLETED)
 
-    def add(self, batch: Batch, loading: Future[Any]) -> None:
+    def add(self, batch: Batch, loading: Loading) -> None:
         """Takes one model's part of a batch from `admit`, which is older than any still here."""
         line = self._lines.setdefault((batch.queue, batch.requests[0].model), _Line(loading))
         line.loading = loading
@@ -55,7 +57,7 @@ class Waitlist:
         """The batches to score now. A new request stays behind its model's older ones."""
         for key in list(self._lines):
             for _ in range(_RELEASED_AT_ONCE):
-                if (line := self._lines.get(key)) and line.loading.done():
+                if (line := self._lines.get(key)) and line.loading.future.done():
                     batch = line.batches.popleft()
                     self._characters[batch.queue] -= _size(batch)
                     if not line.batches:

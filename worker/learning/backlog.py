@@ -1,7 +1,7 @@
 """The feedback that the learner has read and not yet served, in a queue for each model."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -41,6 +41,7 @@ class Entry:
     is_void: bool = False  # it was overtaken by a delete or an import of its model
     is_retry: bool | None = None  # whether its token is an earlier entry's; None until looked up
     is_finished: bool = False
+    spared: Set[str] = frozenset()  # ids whose examples the feedback that it overtakes will need
 
     @cached_property
     def feedback(self) -> Feedback:
@@ -49,10 +50,6 @@ class Entry:
     @cached_property
     def size(self) -> int:
         return _ENTRY_BYTES + sum(map(len, self.fields.values()))
-
-    @property
-    def may_run_in_a_pause(self) -> bool:
-        return frees_memory(self.fields) and not (self.overtaking and self.replaying)
 
     @property
     def progress_note(self) -> str:
@@ -65,7 +62,8 @@ class Backlog:
     def __init__(self, stored_notes: dict[str, str], *, paused: bool) -> None:
         self._notes, self._paused = stored_notes, paused
         self._queues: dict[str, deque[Entry]] = {}  # in the order of their turns
-        self._held_back: set[str] = set()  # models with feedback that waits for the pause to end
+        # Models with feedback that waits for the pause to end, and the ids that it has no text for
+        self._held_back: dict[str, set[str]] = {}
         self._bytes = 0
         self.last_read = "0"
 
@@ -87,9 +85,11 @@ class Backlog:
                 self._notes.get(notes.replaced_by(model), "0")
             )
             entry.overtaking = model in self._held_back
-            if self._paused and not entry.is_void and not entry.may_run_in_a_pause:
-                self._held_back.add(model)
+            if self._paused and not entry.is_void and not frees_memory(fields):
+                needed = self._held_back.setdefault(model, set())
+                needed.update(item.id for item in entry.feedback.items if item.text is None)
                 continue
+            entry.spared = self._held_back.get(model, frozenset())
             if stored := self._notes.get(entry.progress_note):
                 entry.progress = msgspec.json.decode(stored, type=Progress)
             self._queues.setdefault(model, deque()).append(entry)

@@ -36,10 +36,6 @@ class Piece(NamedTuple):
     item: Item
 
     @property
-    def query(self) -> Query:
-        return Query(self.item.id, self.feedback.position, self.feedback.forget)
-
-    @property
     def is_by_id(self) -> bool:
         return self.feedback.forget or self.item.text is None
 
@@ -112,7 +108,7 @@ class _Draft:
 
         sound = [piece for piece in pieces if not piece.item.fault]
         self.edit.load([item.id for _, item in sound])
-        queries = [piece.query for piece in sound if piece.item.has_own_id or piece.is_by_id]
+        queries = [self._query(piece) for piece in sound if piece.item.has_own_id or piece.is_by_id]
         self._classified = retained.find(store.namespace, model, queries)
         self._erasures = Erasures(store, model)
         self._erasures.load((item.id, item.text or "") for feedback, item in sound if feedback.mode)
@@ -125,7 +121,7 @@ class _Draft:
         """Stops early at a piece that has to wait for this write, or for a text in a queue."""
         for piece in self._pieces:
             feedback, item = piece
-            classified = self._classified.get(piece.query)
+            classified = None if item.fault else self._classified.get(self._query(piece))
             is_unsettled = classified and classified.text is None and not feedback.forget
             if piece.is_by_id and not item.fault and (is_unsettled or item.id in self._erased):
                 break
@@ -139,6 +135,11 @@ class _Draft:
         if forgotten := [each.id for each in self.write.erase if each.why == "forget"]:
             self.write.purge = self._index.purge(self.write.model, forgotten)
             self._count_set_aside_as_found(self.write.purge.ids)
+
+    def _query(self, piece: Piece) -> Query:
+        feedback, item = piece
+        has_text = feedback.forget or item.text or self.edit.stored(item.id)
+        return Query(item.id, feedback.position, feedback.forget, not has_text)
 
     def _forget(self, piece: Piece, classified: Classified | None) -> str:
         id, example = piece.item.id, self.edit.get(piece.item.id)

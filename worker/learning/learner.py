@@ -21,7 +21,7 @@ from bayesq.worker.process.machine import WAIT_MS, State, StateMachine, is_refus
 from bayesq.worker.process.state import WorkerState
 
 _POLL_SECONDS = 0.1  # for a lease that another worker holds
-_HAND_OVER_SECONDS = 1.0
+_STEP_ASIDE_SECONDS = 1.0
 _READ_AHEAD_SECONDS = 0.02  # between two writes
 # Under a backlog of texts, feedback gathers for some times as long as its last write took, since
 # a write of five pieces costs little more than a write of one.
@@ -82,7 +82,7 @@ class Learner(StateMachine):
     def _write(self) -> State:
         """Makes and commits the chosen model's next write."""
         (model, entries), started = self._turn, time.monotonic()
-        # The first crash named no model.
+        # One more than is noted, since the crash that began the isolating had no suspect.
         if 1 + int(self._lease.notes.get(notes.crashes(model), 0)) >= MAX_CRASHES:
             self._commit_turn(self._processor.set_aside(entries[0]))
             return self._choose
@@ -95,7 +95,7 @@ class Learner(StateMachine):
             self._loading[model] = loading.future
             return self._choose
         except ForeignCounts:
-            return self._hand_over
+            return self._step_aside
         except Exception as error:
             return self._after_failure(error)
         if has_caught_up and self._worker.texts_are_backed_up:
@@ -131,10 +131,10 @@ class Learner(StateMachine):
         self._commit(Write())
         return self._choose
 
-    def _hand_over(self) -> State:
+    def _step_aside(self) -> State:
         """Leaves the lease for a while to a worker that has the model's analyzer."""
         self._commit(Write(release=True))
-        self._worker.stopping.wait(_HAND_OVER_SECONDS)
+        self._worker.stopping.wait(_STEP_ASIDE_SECONDS)
         return self._acquire
 
     def _release(self) -> State:

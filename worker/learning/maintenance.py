@@ -7,7 +7,7 @@ import msgspec
 from bayesq.protocol.namespace import Namespace
 from bayesq.protocol.scripts import Script, lua
 
-Op = Literal["rebuild", "abandon_rebuild", "expire"]
+Op = Literal["rebuild", "recount", "abandon_rebuild", "expire"]
 
 MAINTENANCE_LUA = lua(__package__, "maintenance")
 _QUEUE = Script(MAINTENANCE_LUA, "queue_maintenance(unpack(ARGV))", flags="allow-oom")

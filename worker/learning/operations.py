@@ -63,6 +63,7 @@ class Operation:
         self._store, self._models, self._sizer, self._now = worker.store, worker.models, sizer, now
         self._name, self._args = entry.feedback.model, entry.feedback.args
         self._progress, self._is_overtaking = entry.progress, entry.overtaking
+        self._spared = entry.spared
 
     def delete(self, metadata: ModelMetadata | None) -> Step:
         if not metadata and self._is_overtaking:  # it consists of feedback that waits
@@ -76,7 +77,7 @@ class Operation:
         """Gives a staged import the model's name."""
         if not (staged := self._store.staged(self._read(ImportArguments).id)):
             raise import_cleared()
-        self._check_room(metadata)
+        self._check_model_count(metadata)
         if step := self._apply_erasures(staged, metadata):
             return step
         edit = Edit(self._store, replace(staged, name=self._name))
@@ -90,7 +91,7 @@ class Operation:
     def set(self, metadata: ModelMetadata | None) -> Step:
         if metadata and self._progress.position:
             return self._shrink_to_window(metadata)
-        self._check_room(metadata)
+        self._check_model_count(metadata)
         given = self._read(SetArguments)
         edit, changed = self._set_recipe(metadata, given.recipe)
         replies = edit.options.replies | {label.strip(): t for label, t in given.replies.items()}
@@ -130,6 +131,10 @@ class Operation:
         change = building.advance(self._store, self._sizer, metadata)
         return Step(change, last=self._progress.position >= _BUILD_STEPS, build_on=True)
 
+    def recount(self, metadata: ModelMetadata | None) -> Step:
+        """Has nothing left to do: another analyzer's counts are recounted before any operation."""
+        return Step(None)
+
     def tuned(self, metadata: ModelMetadata | None) -> Step:
         tuned = self._read(Tuned)
         if not metadata or metadata.state.generation.id != tuned.generation:
@@ -139,7 +144,7 @@ class Operation:
         return Step(edit.change(new_version=False))
 
     def rename(self, metadata: ModelMetadata | None) -> Step:
-        """RenameArguments a label to one that exists merges the two."""
+        """Renaming a label to one that exists merges the two."""
         metadata, names = self._existing(metadata), self._read(RenameArguments)
         old, new = names.old.strip(), names.new.strip()
         if not new:
@@ -228,7 +233,7 @@ class Operation:
         after = self._progress.position
         reading = self._store.read(metadata.name, after=after, limit=self._page_size)
         page = reading.page if reading else []
-        new = [rewritten(example) for _, example in page]
+        new = [example if id in self._spared else rewritten(example) for id, example in page]
         return self._replace(metadata, page, new, new_version=new_version)
 
     def _replace(
@@ -259,11 +264,13 @@ class Operation:
         if surplus <= 0:
             return Step(None, build_on=bool(metadata.state.building))
 
-        oldest = self._store.page(metadata.state, 0, min(surplus, self._sizer.examples))
-        if not oldest:
+        most = min(surplus, self._sizer.examples + len(self._spared))
+        if not (page := self._store.page(metadata.state, 0, most)):
             raise ModelError(
                 "damaged_model", "examples are missing: run `bayesq model verify --repair`"
             )
+        if not (oldest := [each for each in page if each[0] not in self._spared]):
+            return Step(None)
 
         def attempt(size: int) -> tuple[Change, int]:
             edit = Edit(self._store, metadata)
@@ -281,7 +288,7 @@ class Operation:
             raise unknown_model(self._name)
         return metadata
 
-    def _check_room(self, metadata: ModelMetadata | None) -> None:
+    def _check_model_count(self, metadata: ModelMetadata | None) -> None:
         if not metadata and self._store.model_count() >= MAX_MODELS:
             raise ModelError("too_many_models", MESSAGES["too_many_models"])
 
@@ -298,6 +305,7 @@ OPERATIONS: dict[str, Callable[[Operation, ModelMetadata | None], Step]] = {
     "set": Operation.set,
     "repair": Operation.repair,
     "rebuild": Operation.rebuild,
+    "recount": Operation.recount,
     "abandon_rebuild": Operation.abandon_rebuild,
     "tuned": Operation.tuned,
     "rename": Operation.rename,

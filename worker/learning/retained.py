@@ -19,6 +19,7 @@ class Query(NamedTuple):
     id: str
     position: str  # of the feedback, as `Feedback` has it
     is_forget: bool
+    has_no_other_text: bool  # so that it is rejected if none is found
 
 
 class Classified(NamedTuple):

@@ -13,6 +13,7 @@ from rq.serializers import JSONSerializer
 from rq.timeouts import BaseDeathPenalty
 
 from bayesq.protocol.limits import MAX_ENTRY
+from bayesq.protocol.wire.fields import DEFAULT_MODEL
 
 MODULE = "bayesq.worker.jobs"
 FUNCTIONS = ("classify", "feedback", "tune")
@@ -64,6 +65,14 @@ class SafeJob(Job):
         return False
 
     @property
+    def classifying_model(self) -> str | None:
+        """The model that a `classify` job names."""
+        with suppress(DeserializationError, TypeError, AttributeError, KeyError):
+            if self.func_name == f"{MODULE}.classify":
+                return str([*self.args[1:], self.kwargs.get("model", DEFAULT_MODEL)][0])
+        return None
+
+    @property
     def func(self) -> Callable[..., Any]:
         if self._refusal:
             raise RefusedJob(self._refusal)
@@ -105,6 +114,13 @@ def next_job(queue: Queue) -> Job | None:
                 return job
         redis.lrem(queue.intermediate_queue_key, 1, id)
     return None
+
+
+def put_back(queue: Queue, job: Job) -> None:
+    with queue.connection.pipeline() as pipeline:
+        pipeline.lrem(queue.intermediate_queue_key, 1, job.id)
+        pipeline.rpush(queue.key, job.id)
+        pipeline.execute()
 
 
 def _refusal(raw_data: dict[bytes, bytes]) -> str:

@@ -19,15 +19,18 @@ from rq.worker import WorkerStatus
 
 from bayesq.protocol.errors import Rejected
 from bayesq.protocol.logs import log, log_failure
+from bayesq.protocol.wire.fields import is_name
+from bayesq.worker.classifying.handover import find_worker
 from bayesq.worker.process.heartbeat import Heartbeat
 from bayesq.worker.process.machine import WAIT_MS
 from bayesq.worker.process.state import WorkerState
-from bayesq.worker.rq.safe_job import NoTimeout, SafeJob, next_job, open_queue
+from bayesq.worker.rq.safe_job import NoTimeout, SafeJob, next_job, open_queue, put_back
 
 _ALIVE_SECONDS = 10  # how long RQ trusts a silent worker, and the job that it runs
 _MAINTENANCE_SECONDS = 3
 _LAST_BATCH_SECONDS = 3.5
 _TUNINGS_AT_ONCE = 4
+_PUT_BACK_SECONDS = 0.05  # for the worker that has the model's analyzer to take the job
 
 
 class Worker(SimpleWorker):
@@ -48,6 +51,7 @@ class Worker(SimpleWorker):
             log_job_description=False,
         )
         self._keys, self._stopping, self._heartbeat = namespace.keys, worker.stopping, heartbeat
+        self._worker = worker
         self._tunings = threading.Semaphore(_TUNINGS_AT_ONCE)
 
     def listen_for_stop(self) -> None:
@@ -161,9 +165,14 @@ class Worker(SimpleWorker):
         self._state = WorkerStatus.SUSPENDED if suspended else WorkerStatus.IDLE
         if has_job and suspended:
             time.sleep(WAIT_MS / 1000)
-        return (
-            next_job(self._queue) if has_job and not (suspended or self._stop_requested) else None
-        )
+        if not has_job or suspended or self._stop_requested or not (job := next_job(self._queue)):
+            return None
+        assert isinstance(job, SafeJob)
+        if (model := job.classifying_model) and is_name(model) and find_worker(self._worker, model):
+            put_back(self._queue, job)
+            time.sleep(_PUT_BACK_SECONDS)
+            return None
+        return job
 
     def _execute_tuning(self, job: SafeJob) -> None:
         self._execute(job)

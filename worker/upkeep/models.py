@@ -67,7 +67,9 @@ class ModelUpkeep:
     def _look_at(self, metadata: ModelMetadata, now: int) -> None:
         name, state = metadata.name, metadata.state
         foreign = self._store.is_foreign(state.generation)
-        if state.building or (foreign and not worker_for(self._store, state.generation)):
+        if foreign and not worker_for(self._store, state.generation):
+            queue_maintenance(self._namespace, name, "recount")
+        elif state.building:
             queue_maintenance(self._namespace, name, "rebuild")
         elif state.history_since is not None and state.history_since < now - HISTORY_AGE - _DAY:
             queue_maintenance(self._namespace, name, "expire")

@@ -5,10 +5,12 @@ import time
 from msgspec import Struct
 from redis import RedisError
 
+from bayesq.model_store.storage.change import LOG_SECONDS
 from bayesq.protocol import memory
 from bayesq.protocol.keys import BULK, FEEDBACK, INBOX, QUEUES, WORKER_GROUP
 from bayesq.protocol.logs import log
 from bayesq.protocol.scripts import Script, lua
+from bayesq.protocol.wire.fields import ENTRIES_LUA
 from bayesq.protocol.wire.packing import pack
 from bayesq.protocol.wire.records import RETENTION_LUA
 from bayesq.worker.pause import update_pause
@@ -19,7 +21,9 @@ from bayesq.worker.upkeep.models import ModelUpkeep
 from bayesq.worker.upkeep.streams import StreamTrimmer
 
 _CLAIM = Script(lua(__package__, "claim_upkeep"), flags="allow-oom")
-_TRIM_LOGS = Script(lua(__package__, "trim_logs"), flags="allow-oom")
+_TRIM_LOGS = Script(
+    ENTRIES_LUA, lua(__package__, "trim_logs", LOG_SECONDS=LOG_SECONDS), flags="allow-oom"
+)
 _SWEEP = Script(
     VERSIONS_LUA,
     RETENTION_LUA,

@@ -2,7 +2,7 @@
 -- `change` is a Change of change.py. Whatever stored data could make it fail is checked first,
 -- since Redis would keep the writes made before a failure.
 -- Keys: models, staged, epoch, model, examples, example_order, change_log, live_hits, counts, recipe
-local LOG_BYTES, LOG_SECONDS = 8388608, 600
+local LOG_BYTES = 8388608
 local LIVE_WINDOW, LIVE_LABEL_WINDOW = 500, 100
 local CHUNK = 1000 -- unpack() fails near 8,000 values
 

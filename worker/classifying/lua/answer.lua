@@ -49,8 +49,10 @@ for _, entry in ipairs(entries) do committed[entry] = true end
 
 -- Makes each text of a record a version of its id. Returns the positions of those that it erased,
 -- since they were forgotten or replaced while they waited.
+local last_feedback
 local function index(record)
-  local fields, last_feedback = record.fields, ' ' .. last_added(Key.feedback)
+  local fields = record.fields
+  last_feedback = last_feedback or ' ' .. last_added(Key.feedback)
   local function values_in(key)
     return redis.call('EXISTS', key) == 1 and call_many('HMGET', key, fields) or {}
   end

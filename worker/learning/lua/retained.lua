@@ -1,14 +1,18 @@
 -- Finds the classified text that each id named when its feedback was sent.
 -- Keys: awaited, inbox, bulk, and those of versions.lua
--- ARGV: model, then [id, position, whether it is a forget] for each piece of feedback (JSON)
+-- ARGV: model, then a Query of retained.py for each piece of feedback (JSON)
 -- Returns for each {"retained", text, time}, {"waiting", queue, entry}, {"unsettled"} or {}.
 local model, found = ARGV[1], {}
 
--- Whether a text that was queued before the feedback is still queued.
+-- Whether a text that was queued before the feedback is still queued. After a plain XADD only the
+-- clock can tell. Each queue is looked at once, since that copies a whole entry.
+local first_in = {}
 local function has_earlier_texts(position)
-  local inbox, bulk = string.match(position, '^%S+ (%S+) (%S+)$')
-  return inbox and not (is_before(inbox, first_entry(Key.inbox) or NOT_ANSWERED)
-    and is_before(bulk, first_entry(Key.bulk) or NOT_ANSWERED))
+  for _, queue in ipairs({INBOX, BULK}) do
+    first_in[queue] = first_in[queue] or first_entry(Key.queue(queue)) or ''
+    local first = {queue = queue, entry = first_in[queue], last_feedback = NOT_ANSWERED}
+    if first.entry ~= '' and precedes(first, position, milliseconds(first.entry) <= now) then return true end
+  end
 end
 
 local function newest_before(versions, position, if_in_doubt)
@@ -17,14 +21,13 @@ local function newest_before(versions, position, if_in_doubt)
   end
 end
 
-local function find(id, position, is_forget)
+local function find(id, position, is_forget, has_no_other_text)
   local field = id_field(model, id)
   local versions, mark = read_versions(field), redis.call('HGET', Key.awaited, field)
-  if mark then
-    -- A mark tells only of the id's latest submission, and may hide an earlier one.
-    local waiting = waiting_version(mark)
-    if not precedes(waiting, position, true) and has_earlier_texts(position) then return {'unsettled'} end
-    insert_version(versions, waiting)
+  if mark then insert_version(versions, waiting_version(mark)) end
+  -- A later submission takes the id's mark, and so may hide an earlier one that is still queued.
+  if #versions > 0 and not precedes(versions[#versions], position, true) and has_earlier_texts(position) then
+    return {'unsettled'}
   end
   local version = newest_before(versions, position, is_forget) or newest_before(versions, position, true)
   if version and not version.pointer then
@@ -33,6 +36,8 @@ local function find(id, position, is_forget)
   end
   local text
   if version then text = read_text(parse_place(version.pointer)) else text = read_text(made_up_place(model, id)) end
+  -- A plain XADD leaves no mark at all.
+  if not text and has_no_other_text and has_earlier_texts(position) then return {'unsettled'} end
   -- A made-up id is older than any example under it.
   return text and {'retained', text, not version and 0 or version.time or -1} or {}
 end
