@@ -32,6 +32,7 @@ _EXCERPTS = Script(RECORDS_LUA, lua(__package__, "excerpts"), flags="no-writes")
 class Item(Struct):
     id: str
     text: str  # its beginning, where it is long
+    fields: dict[str, str]
     length: int  # bytes of the whole text
     cut: bool
     label: str  # the best guess, or empty
@@ -55,7 +56,7 @@ def waiting(store: Store, model: str) -> list[Item]:
         ids, size = _labelled(store, metadata.state, items)
         room -= size
         for item in items:
-            content = item.text, item.length
+            content = id_for(item.text, item.fields), item.length
             if item.id in ids:
                 labelled.add(content)
                 newest.pop(content, None)
@@ -89,23 +90,26 @@ def _with_texts(namespace: Namespace, unsure: list[_Unsure]) -> list[Item]:
     items = []
     for (_, time, result), reply in zip(unsure, replies, strict=True):
         if reply:
-            data = retained_text.unpack_bytes(reply[0])
-            length = max(len(data), reply[1])
+            data, fields = retained_text.unpack(reply[0])
+            length = len(data) if len(reply[0]) == reply[1] else reply[1]
             text = data[:EXCERPT_BYTES].decode(errors="ignore")  # it may end mid-character
             cut = length > EXCERPT_BYTES
-            items.append(Item(result.id, text, length, cut, result.label, result.confidence, time))
+            items.append(
+                Item(result.id, text, fields, length, cut, result.label, result.confidence, time)
+            )
     return items
 
 
 def _labelled(store: Store, state: State, items: list[Item]) -> tuple[set[str], int]:
     """The items' ids that need no label, and about how many bytes it took to tell."""
-    by_text = {item.id: id_for(item.text) for item in items if not item.cut}
+    by_text = {item.id: id_for(item.text, item.fields) for item in items if not item.cut}
     examples = store.examples(state, list({*(item.id for item in items), *by_text.values()}))
 
     def is_labelled(item: Item) -> bool:
         # An older example with the same text counts: its label again would change nothing.
         own = examples.get(item.id)
         same = own and own.text.startswith(item.text) and len(own.text.encode()) == item.length
+        same = own and same and own.fields == item.fields
         return bool(same or (own and own.time >= item.time) or by_text.get(item.id) in examples)
 
     size = sum(len(version.text) for each in examples.values() for version in each.versions())

@@ -8,6 +8,7 @@ import redis.asyncio
 from redis import RedisError
 
 from bayesq.producer.calls import classifying, collecting, teaching
+from bayesq.producer.calls.outgoing import GivenFields
 from bayesq.producer.calls.steps import Abandoned, Batch, Call, Emit, Send
 from bayesq.producer.client import BaseClient, Text, several
 from bayesq.protocol import connection
@@ -21,8 +22,12 @@ Many = Iterable[T] | AsyncIterable[T]
 class AsyncClient(BaseClient):
     """`Client` for one event loop. Its methods mean the same, and also take async iterables."""
 
-    async def classify(self, text: str, *, id: str | None = None, top: int = 0) -> Result:
-        return await self._run(classifying.classify(self._session, self.model, text, id, top))
+    async def classify(
+        self, text: str, *, id: str | None = None, fields: GivenFields = None, top: int = 0
+    ) -> Result:
+        return await self._run(
+            classifying.classify(self._session, self.model, text, fields, id, top)
+        )
 
     def classify_many(
         self,
@@ -35,11 +40,20 @@ class AsyncClient(BaseClient):
         call = classifying.classify_many(self._session, self.model, ids, top, dry)
         return self._drive(call, several(texts), [])
 
-    async def explain(self, text: str) -> Explanation:
-        return await self._run(classifying.explain(self._session, self.model, text))
+    async def explain(self, text: str, *, fields: GivenFields = None) -> Explanation:
+        return await self._run(classifying.explain(self._session, self.model, text, fields))
 
-    async def submit(self, text: str, id: str | None = None, *, reply_to: str | None = None) -> str:
-        return await self._run(classifying.submit(self._session, self.model, text, id, reply_to))
+    async def submit(
+        self,
+        text: str,
+        id: str | None = None,
+        *,
+        fields: GivenFields = None,
+        reply_to: str | None = None,
+    ) -> str:
+        return await self._run(
+            classifying.submit(self._session, self.model, text, fields, id, reply_to)
+        )
 
     async def submit_many(
         self, texts: Many[Text], ids: Iterable[str] | None = None, *, reply_to: str | None = None
@@ -68,10 +82,11 @@ class AsyncClient(BaseClient):
         *,
         text: str | None = None,
         id: str | None = None,
+        fields: GivenFields = None,
         source: str | None = None,
         wait: bool = True,
     ) -> Receipt | None:
-        call = teaching.feedback(self._session, self.model, label, text, id, source, wait)
+        call = teaching.feedback(self._session, self.model, label, text, fields, id, source, wait)
         return await self._run(call)
 
     async def feedback_many(

@@ -7,7 +7,7 @@ from typing import Any, Self, TypeVar, cast
 from redis import RedisError
 
 from bayesq.producer.calls import classifying, collecting, teaching
-from bayesq.producer.calls.outgoing import checked_name
+from bayesq.producer.calls.outgoing import GivenFields, checked_name
 from bayesq.producer.calls.session import Session
 from bayesq.producer.calls.steps import Abandoned, Batch, Call, Emit, Send
 from bayesq.protocol import connection
@@ -16,7 +16,7 @@ from bayesq.protocol.wire.answers import Explanation, Receipt, Result, Summary
 from bayesq.protocol.wire.fields import DEFAULT_MODEL
 
 T = TypeVar("T")
-Text = str | Mapping[str, Any]  # or {"text": ..., "id": ...}
+Text = str | Mapping[str, Any]  # or {"text": ..., "id": ..., "fields": {...}}
 
 
 class BaseClient:
@@ -46,9 +46,11 @@ class BaseClient:
 class Client(BaseClient):
     """Talks to a bayesq service about one model. Safe across threads and forks."""
 
-    def classify(self, text: str, *, id: str | None = None, top: int = 0) -> Result:
+    def classify(
+        self, text: str, *, id: str | None = None, fields: GivenFields = None, top: int = 0
+    ) -> Result:
         """Waits for the answer. With `top`, it also lists that many best labels."""
-        return self._run(classifying.classify(self._session, self.model, text, id, top))
+        return self._run(classifying.classify(self._session, self.model, text, fields, id, top))
 
     def classify_many(
         self,
@@ -62,13 +64,20 @@ class Client(BaseClient):
         call = classifying.classify_many(self._session, self.model, ids, top, dry)
         return self._drive(call, several(texts))
 
-    def explain(self, text: str) -> Explanation:
+    def explain(self, text: str, *, fields: GivenFields = None) -> Explanation:
         """The answer, and each word's part in it. Nothing is retained."""
-        return self._run(classifying.explain(self._session, self.model, text))
+        return self._run(classifying.explain(self._session, self.model, text, fields))
 
-    def submit(self, text: str, id: str | None = None, *, reply_to: str | None = None) -> str:
+    def submit(
+        self,
+        text: str,
+        id: str | None = None,
+        *,
+        fields: GivenFields = None,
+        reply_to: str | None = None,
+    ) -> str:
         """Returns the id once the text is queued. Get the answer from `result` or `results`."""
-        return self._run(classifying.submit(self._session, self.model, text, id, reply_to))
+        return self._run(classifying.submit(self._session, self.model, text, fields, id, reply_to))
 
     def submit_many(
         self,
@@ -101,12 +110,13 @@ class Client(BaseClient):
         *,
         text: str | None = None,
         id: str | None = None,
+        fields: GivenFields = None,
         source: str | None = None,
         wait: bool = True,
     ) -> Receipt | None:
         """Learns or corrects one example. Raises `Rejected` if the worker refuses it."""
         return self._run(
-            teaching.feedback(self._session, self.model, label, text, id, source, wait)
+            teaching.feedback(self._session, self.model, label, text, fields, id, source, wait)
         )
 
     def feedback_many(

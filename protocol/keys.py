@@ -161,6 +161,10 @@ class Keys:
         """Sorted set: the examples' ids, in the order of learning."""
         return f"{self.model(id)}:order"
 
+    def variants(self, id: str) -> str:
+        """Sorted set: the ids derived from a text and its fields, for `forget` by text to find."""
+        return f"{self.model(id)}:variants"
+
     def change_log(self, id: str) -> str:
         """Stream: the counts that each write changed."""
         return f"{self.model(id)}:log"

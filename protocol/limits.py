@@ -5,6 +5,7 @@ MAX_BATCH = 10_000  # texts or examples in one entry
 MAX_ENTRY = 32 << 20  # bytes
 MAX_ID = 1000  # characters of an id, a label or a source
 MAX_NAME = 200  # characters of a model's name, a reply_to or a token
+MAX_FIELDS, MAX_FIELD_CHARACTERS = 50, 100_000  # of one text; the latter for all values together
 MAX_TOP = 100
 MAX_LABELS = 10_000  # of a model
 MAX_MODELS = 1_000  # of a namespace
@@ -17,6 +18,10 @@ MESSAGES = {
     "too_large": f"the text is longer than {MAX_TEXT:,} characters",
     "invalid_id": f"an id must be UTF-8 text of at most {MAX_ID:,} characters",
     "invalid_label": f"a label must be UTF-8 text of 1 to {MAX_ID:,} characters",
+    "invalid_fields": (
+        f"a text's fields must be an object of at most {MAX_FIELDS} strings, with printable names "
+        f"and {MAX_FIELD_CHARACTERS:,} characters of UTF-8 in all"
+    ),
     "missing_text": "feedback needs a text or an id",
     "unknown_id": (
         "no stored example and no retained classified text has this id: send the text too"

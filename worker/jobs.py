@@ -23,7 +23,7 @@ from bayesq.worker.rq.relay import relay_feedback
 worker: WorkerState | None = None  # set by the process, since RQ calls jobs as plain functions
 
 _FEEDBACK_FIELDS = (
-    *("label", "text", "id", "labels", "texts", "ids", "forget"),
+    *("label", "text", "id", "labels", "texts", "ids", "fields", "forget"),
     *("source", "mode", "model", "reply_to", "token"),
 )
 _POLL_SECONDS = 0.03
@@ -35,13 +35,16 @@ def classify(
     ids: list[str] | None = None,
     reply_to: str | None = None,
     top: int | None = None,
+    fields: list[dict[str, str] | None] | None = None,
 ) -> list[dict[str, Any]]:
     """Answers up to an entry's worth of texts, published and retained like an inbox entry."""
     worker, job = _context()
     if not isinstance(texts, list):
         raise Rejected("malformed", "`texts` must be a list")
-    fields = encode_fields(texts=texts, model=model, ids=ids, reply_to=reply_to, top=top)
-    request = parse_request(job.id, fields)
+    entry = encode_fields(
+        texts=texts, fields=fields, model=model, ids=ids, reply_to=reply_to, top=top
+    )
+    request = parse_request(job.id, entry)
     if request.fault:
         raise Rejected(*request.fault.args)  # a copy, or its traceback would keep the request alive
     seconds, microseconds = worker.namespace.redis.time()

@@ -34,6 +34,7 @@ class Change(Struct):
     dropped: list[str] = []
     examples: list[str | Raw] = []  # ids and values
     order: list[int | str] = []  # sequence numbers and ids
+    variants: list[str] = []  # the ids that were derived from a text and its fields
     removed: str = "[]"  # sequence numbers as JSON; null where examples changed in place
     amounts: list[Amounts] = []
     live: dict[str, str] = {}  # as `live_accuracy.new_hits` gives them
@@ -46,7 +47,14 @@ def generation_keys(keys: Keys, generation: Generation | None) -> list[str]:
 
 
 def model_keys(keys: Keys, state: State) -> list[str]:
-    own = (keys.model, keys.examples, keys.example_order, keys.change_log, keys.live_hits)
+    own = (
+        keys.model,
+        keys.examples,
+        keys.example_order,
+        keys.variants,
+        keys.change_log,
+        keys.live_hits,
+    )
     return [
         *(key(state.id) for key in own),
         *generation_keys(keys, state.generation),

@@ -8,7 +8,7 @@ import numpy as np
 from bayesq.model_store.bayes import cells
 from bayesq.model_store.bayes.cells import Cells
 from bayesq.model_store.bayes.labels import Label
-from bayesq.model_store.storage.examples import Version
+from bayesq.model_store.storage.examples import Version, texts_and_fields
 from bayesq.model_store.text.analyzer import Analyzer
 
 
@@ -21,7 +21,7 @@ def count_changes(
         return cells.EMPTY
     indices = _indices(labels, [example.label for example in examples])
     signs = np.repeat([-1, 1], [len(removed), len(added)])
-    bags = analyzer.bags([example.text for example in examples])
+    bags = analyzer.bags(*texts_and_fields(examples))
     for index, sign, mass in zip(indices, signs.tolist(), bags.masses().tolist(), strict=True):
         labels[index].examples += sign
         labels[index].mass += sign * mass

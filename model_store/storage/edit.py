@@ -21,6 +21,7 @@ from bayesq.model_store.storage.metadata import Generation, ModelMetadata, Optio
 from bayesq.model_store.storage.store import Store
 from bayesq.model_store.text.presets import analyzer_for
 from bayesq.model_store.text.recipe import Recipe, fingerprint
+from bayesq.protocol.wire.fields import id_for
 from bayesq.protocol.wire.packing import lua_string
 
 _LOG_ENTRY_BYTES = 200
@@ -63,6 +64,12 @@ class Edit:
 
     def know(self, examples: Iterable[tuple[str, Example]]) -> None:
         self._stored.update(examples)
+
+    def variants(self, id: str) -> list[str]:
+        """Loads the examples that `Store.variants` names, and gives their ids."""
+        ids = self._store.variants(self.state, id)
+        self.load([each for each in ids if each not in self._stored])
+        return [*{*ids, *(each for each in self._edited if each.startswith(f"{id}-"))}]
 
     def stored(self, id: str) -> Example | None:
         return self._stored[id]
@@ -147,9 +154,16 @@ class Edit:
             dropped=[id for id, example in self._edited.items() if not example],
             examples=[part for id, example in kept for part in (id, _json(example))],
             order=[part for id, example in kept for part in (example.sequence, id)],
+            variants=[
+                id for id, each in kept if each.fields and id == id_for(each.text, each.fields)
+            ],
             removed="null" if in_place else str([old.sequence for old, _ in edits if old]),
             amounts=amounts,
-            size=CELL_BYTES * self.size + sum(EXAMPLE_BYTES + len(each.text) for _, each in kept),
+            size=CELL_BYTES * self.size
+            + sum(
+                EXAMPLE_BYTES + len(each.text) + sum(map(len, each.fields.values()))
+                for _, each in kept
+            ),
             live={name: hits for name, hits in self.live.items() if name in labels or not name},
             retired_labels=[
                 label.name
@@ -180,8 +194,8 @@ def _generation(recipe: Recipe) -> Generation:
     return Generation(new_id(), recipe.preset, fingerprint(recipe.preset))
 
 
-def _counted(example: Example | None) -> tuple[str, str] | None:
-    return (example.label, example.text) if example else None
+def _counted(example: Example | None) -> object:
+    return example.content if example else None
 
 
 def _json(value: object) -> Raw:

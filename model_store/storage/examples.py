@@ -1,6 +1,6 @@
 """A labelled example, with the versions that it replaced. Times are microseconds since 1970."""
 
-from collections.abc import Container
+from collections.abc import Collection, Container
 from itertools import pairwise
 from typing import Annotated, Self
 
@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from bayesq.model_store.storage.metadata import Count
-from bayesq.protocol.limits import MAX_ID, MAX_TEXT
+from bayesq.protocol.limits import MAX_FIELDS, MAX_ID, MAX_TEXT
 
 HISTORY_AGE = 30 * 86_400 * 1_000_000
 MAX_HISTORY = 100
@@ -23,6 +23,12 @@ class Version(Struct, frozen=True, omit_defaults=True):
     text: Text = ""  # in a history, empty where it is the current text
     source: Annotated[str, Meta(max_length=MAX_ID)] = ""
     trained: bool = False  # from a training file, so that training may replace it
+    fields: Annotated[dict[str, Text], Meta(max_length=MAX_FIELDS)] = {}
+
+    @property
+    def content(self) -> tuple[str, str, dict[str, str]]:
+        """All that its counts depend on."""
+        return self.label, self.text, self.fields
 
 
 class Example(Version, frozen=True, omit_defaults=True):
@@ -33,10 +39,12 @@ class Example(Version, frozen=True, omit_defaults=True):
     def of(cls, versions: list[Version], sequence: int) -> Self:
         *older, now = versions[-MAX_HISTORY - 1 :]
         history = tuple(replace(old, text="") if old.text == now.text else old for old in older)
-        return cls(now.label, now.time, now.text, now.source, now.trained, sequence, history)
+        return cls(
+            now.label, now.time, now.text, now.source, now.trained, now.fields, sequence, history
+        )
 
     def versions(self) -> list[Version]:
-        current = Version(self.label, self.time, self.text, self.source, self.trained)
+        current = Version(self.label, self.time, self.text, self.source, self.trained, self.fields)
         return [*(replace(old, text=old.text or self.text) for old in self.history), current]
 
 
@@ -84,3 +92,11 @@ def expired(example: Example, now: int) -> Example:
     versions = example.versions()
     kept = [old for old, new in pairwise(versions) if new.time > now - HISTORY_AGE]
     return Example.of([*kept, versions[-1]], example.sequence)
+
+
+def texts_and_fields(
+    versions: Collection[Version],
+) -> tuple[list[str], list[dict[str, str]] | None]:
+    """As an analyzer takes them."""
+    fields = [each.fields for each in versions]
+    return [each.text for each in versions], fields if any(fields) else None

@@ -29,7 +29,7 @@ class FeedbackRules:
 
     def learn(self, id: str, new: Version, *, overwrite: bool = True) -> Outcome:
         old = self._edit.get(id)
-        if old and (old.label, old.text) == (new.label, new.text):
+        if old and old.content == new.content:
             return "unchanged"
         if old and not old.trained and not overwrite:
             return "conflicting"

@@ -1,11 +1,13 @@
 """A process's copy of one model."""
 
 from bayesq.model_store.bayes.cells import Cells
+from bayesq.model_store.bayes.classifier import Scores
 from bayesq.model_store.bayes.methods import CLASSIFIERS
 from bayesq.model_store.storage.log_reader import LogReader, until_settled
 from bayesq.model_store.storage.metadata import ModelMetadata
 from bayesq.model_store.storage.store import StaleSnapshot, Store
 from bayesq.model_store.text.presets import analyzer_for
+from bayesq.protocol.wire.fields import TextFields
 
 _QUICK_LOG_BYTES = 2 << 20  # about 10 ms of work
 
@@ -36,6 +38,9 @@ class Replica:
     def epoch(self) -> bytes | None:
         """The namespace's epoch when the copy was last equal to Redis."""
         return None if self._overflow else self._reader.epoch
+
+    def score(self, texts: list[str], fields: list[TextFields | None] | None) -> Scores:
+        return self.classifier.score(self.analyzer.bags(texts, fields, {}))
 
     def catch_up(self, *, quick: bool = False) -> bool:
         """Returns whether the copy now equals Redis. If not, it must not be used.

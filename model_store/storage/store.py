@@ -122,6 +122,11 @@ class Store:
         found = self.redis.hmget(self.keys.examples(state.id), ids) if ids else []
         return {id: _decode_example(value) for id, value in zip(ids, found, strict=True) if value}
 
+    def variants(self, state: State, id: str) -> list[str]:
+        """Takes the id of a text alone. Gives those of its examples that have fields and no id."""
+        found = self.redis.zrangebylex(self.keys.variants(state.id), f"[{id}-", f"({id}.")
+        return [each.decode() for each in found]
+
     def page(self, state: State, after: int, count: int) -> Page:
         """Examples past a sequence number, also of a model that has no name yet."""
         order = self.keys.example_order(state.id)

@@ -11,7 +11,7 @@ import numpy as np
 from bayesq.model_store.bayes.classifier import Classifier, Scores, Verdicts
 from bayesq.model_store.bayes.methods import MixtureClassifier
 from bayesq.model_store.jit import Array
-from bayesq.model_store.storage.examples import Example
+from bayesq.model_store.storage.examples import Example, texts_and_fields
 from bayesq.model_store.storage.metadata import Tuning
 from bayesq.model_store.storage.replica import Replica
 from bayesq.model_store.storage.store import Store
@@ -110,14 +110,14 @@ def _in_slices(
         done += size
         texts = [example.text for example in found.values()]
         size = max(1, min(most, _SLICE_CHARACTERS * len(texts) // sum(map(len, texts), 1)))
-        bags = analyzer.bags(texts)
+        bags = analyzer.bags(*texts_and_fields(found.values()))
         with borrow() as replica:
             columns = replica.classifier.columns
             examples = {id: each for id, each in found.items() if each.label in columns}
             if not examples:
                 continue
             if len(examples) < len(found):  # a label has come or gone meanwhile
-                bags = analyzer.bags([example.text for example in examples.values()])
+                bags = analyzer.bags(*texts_and_fields(examples.values()))
             own = np.array([columns[example.label] for example in examples.values()])
             result = work(_Slice(examples, replica.classifier, bags, own))
         yield result

@@ -8,7 +8,9 @@ from typing import Any
 import msgspec
 
 from bayesq.producer.calls.outgoing import (
+    GivenFields,
     OutgoingRequest,
+    checked_fields,
     checked_id,
     checked_name,
     checked_text,
@@ -40,20 +42,25 @@ class Batches:
         self._size = min(self._size + self._size // 4, self._largest)
         self._queue = BULK if batch.full else self._queue
         self._ended = not batch.full
-        texts, ids = batch.items, None
+        texts, ids, fields = batch.items, None, None
         if set(map(type, texts)) != {str}:
             items = [item if isinstance(item, Mapping) else {"text": item} for item in texts]
             texts, ids = [item.get("text") for item in items], column(items, "id")
+            fields = column(items, "fields")
         if self._ids is not None:
             ids = list(islice(self._ids, len(texts) + self._ended))
             if len(ids) != len(texts):
                 raise ConfigError("`ids` and `texts` differ in length")
         ids = ids and [None if id is None else checked_id(id) for id in ids]
-        return {"queue": self._queue, "texts": texts, "ids": ids} if texts else None
+        return (
+            {"queue": self._queue, "texts": texts, "ids": ids, "fields": fields} if texts else None
+        )
 
 
-def classify(session: Session, model: str, text: str, id: str | None, top: int) -> Call[Result]:
-    values = {"text": checked_text(text), "id": None if id is None else checked_id(id)}
+def classify(
+    session: Session, model: str, text: str, fields: GivenFields, id: str | None, top: int
+) -> Call[Result]:
+    values = _text(text, fields) | {"id": None if id is None else checked_id(id)}
     return _results((yield from session.ask(INBOX, model=model, top=top or None, **values)))[0]
 
 
@@ -73,8 +80,8 @@ def classify_many(
     return session.ask_many(next_request, answered)
 
 
-def explain(session: Session, model: str, text: str) -> Call[Explanation]:
-    answer = yield from session.ask(INBOX, model=model, text=checked_text(text), explain=1)
+def explain(session: Session, model: str, text: str, fields: GivenFields) -> Call[Explanation]:
+    answer = yield from session.ask(INBOX, model=model, explain=1, **_text(text, fields))
     [result] = _results(answer)
     words = msgspec.json.decode(answer.get(b"words", b"[]"), type=list[Word])
     for word in words:
@@ -83,10 +90,15 @@ def explain(session: Session, model: str, text: str) -> Call[Explanation]:
 
 
 def submit(
-    session: Session, model: str, text: str, id: str | None, reply_to: str | None
+    session: Session,
+    model: str,
+    text: str,
+    fields: GivenFields,
+    id: str | None,
+    reply_to: str | None,
 ) -> Call[str]:
     id = secrets.token_hex(12) if id is None else checked_id(id)
-    yield from _submit(session, model, [id], reply_to, queue=INBOX, text=checked_text(text), id=id)
+    yield from _submit(session, model, [id], reply_to, queue=INBOX, id=id, **_text(text, fields))
     return id
 
 
@@ -109,6 +121,10 @@ def _submit(
     fields = [id_field(model, id) for id in awaited]
     request = OutgoingRequest(awaited=fields, model=model, reply_to=reply_to, **values)
     return session.submit(request, session.keys.results_for(reply_to))
+
+
+def _text(text: str, fields: GivenFields) -> dict[str, Any]:
+    return {"text": checked_text(text), "fields": checked_fields(fields) or None}
 
 
 def _results(answer: Fields) -> list[Result]:

@@ -16,6 +16,8 @@ from bayesq.protocol.settings import Settings
 from bayesq.protocol.wire.feedback import QUEUED_AFTER, frees_memory
 from bayesq.protocol.wire.fields import ENTRIES_LUA, Fields, as_key, is_name, retry_key
 
+GivenFields = Mapping[str, str] | None
+
 _SUBMIT_LUA = lua("bayesq.producer", "submit", FEEDBACK=FEEDBACK, QUEUED_AFTER=QUEUED_AFTER)
 _SUBMIT = Script(ENTRIES_LUA, _SUBMIT_LUA)
 _SUBMIT_WHEN_FULL = Script(ENTRIES_LUA, _SUBMIT_LUA, flags="allow-oom")
@@ -74,6 +76,12 @@ def checked_text(text: object) -> str:
     raise TypeError(f"the text must be a str, not {type(text).__name__}")
 
 
+def checked_fields(fields: object) -> GivenFields:
+    if fields is None or isinstance(fields, Mapping):
+        return fields
+    raise TypeError(f"the fields must be a mapping, not {type(fields).__name__}")
+
+
 def column(items: Sequence[Any], name: str) -> list[Any] | None:
     """One key of a batch of mappings, or None where no item has it."""
     if not all(isinstance(item, Mapping) for item in items):
@@ -85,6 +93,8 @@ def column(items: Sequence[Any], name: str) -> list[Any] | None:
 def _encode(value: Any) -> bytes:
     if isinstance(value, bytes):
         return value
+    if isinstance(value, Mapping):
+        return json.dumps(dict(value), default=_plain).encode()
     if not isinstance(value, list):
         return str(value)[: MAX_TEXT + 1].encode("utf-8", "surrogatepass")
     try:
@@ -105,4 +115,6 @@ def _plain(item: Any) -> Any:
     """NumPy's strings and integers are what they look like; anything else is no text."""
     if isinstance(item, str):
         return str.__str__(item)
+    if isinstance(item, Mapping):
+        return dict(item)
     return item.__index__() if hasattr(item, "__index__") else False

@@ -38,10 +38,16 @@ class Batch:
 
     def add(self, item: Any) -> bool:
         self.items.append(item)
-        text = item if type(item) is str or not isinstance(item, Mapping) else item.get("text")
-        if isinstance(text, str):
-            self._room -= len(text)
+        self._room -= len(item) if type(item) is str else _characters(item)
         return self._room <= 0 or len(self.items) >= self._most
+
+
+def _characters(item: Any) -> int:
+    values = [item]
+    if isinstance(item, Mapping):
+        fields = item.get("fields")
+        values = [item.get("text"), *(fields.values() if isinstance(fields, Mapping) else ())]
+    return sum(len(each) for each in values if isinstance(each, str))
 
 
 class Abandoned(Exception):

@@ -6,8 +6,10 @@ from typing import Any
 import msgspec
 
 from bayesq.producer.calls.outgoing import (
+    GivenFields,
     OutgoingRequest,
     as_plain_key,
+    checked_fields,
     checked_id,
     checked_text,
     column,
@@ -29,13 +31,15 @@ def feedback(
     model: str,
     label: str,
     text: str | None,
+    fields: GivenFields,
     id: str | None,
     source: str | None,
     wait: bool,
 ) -> Call[Receipt | None]:
     if not (as_plain_key(label) or "").strip():
         raise Rejected("invalid_label", MESSAGES["invalid_label"])
-    return _send(session, wait, model=model, label=label, source=source, **_example(text, id))
+    values = {"label": label, "fields": checked_fields(fields), **_example(text, id)}
+    return _send(session, wait, model=model, source=source, **values)
 
 
 def forget(
@@ -64,6 +68,7 @@ def feedback_many(
         if not batch.items:
             return None
         values = {f"{name}s": column(batch.items, name) for name in ("label", "text", "id")}
+        values["fields"] = column(batch.items, "fields")
         values["labels"] = values["labels"] or [None] * len(batch.items)
         return {"queue": FEEDBACK, "model": model, "source": source, "mode": mode, **values}
 

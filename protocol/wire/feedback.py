@@ -11,9 +11,12 @@ from bayesq.protocol.errors import Rejected
 from bayesq.protocol.wire.fields import (
     Envelope,
     Fields,
+    TextFields,
     as_key,
+    as_text_fields,
     decode,
     decode_array,
+    fields_column,
     flag,
     id_for,
     malformed,
@@ -32,6 +35,7 @@ _FREEING = (b"delete", b"import", b"revert", b"abandon_rebuild", b"recount")
 class Item(NamedTuple):
     id: str
     text: str | None
+    fields: TextFields | None  # None where none were given
     label: str
     fault: str | None
     has_own_id: bool  # as against one derived from its text
@@ -102,19 +106,25 @@ def _read_examples(feedback: Feedback, fields: Fields) -> None:
     if forget and any(labels):
         raise malformed("`forget` does not go with a label")
     feedback.forget, feedback.source, feedback.mode = forget, source, mode
-    feedback.items = [_item(*each, forget) for each in zip(ids, texts, labels, strict=True)]
+    given = zip(
+        ids, texts, fields_column(fields, len(ids), many=feedback.many), labels, strict=True
+    )
+    feedback.items = [_item(*each, forget) for each in given]
 
 
-def _item(given_id: Any, text: Any, given_label: Any, forget: bool) -> Item:
+def _item(given_id: Any, text: Any, given_fields: Any, given_label: Any, forget: bool) -> Item:
     id = "" if given_id is None else as_key(given_id)
     label = (as_key(given_label) or "").strip()
     fault = None if text is None or (forget and id) else text_fault(text)
+    fields = None if given_fields is None else as_text_fields(given_fields)
     if id is None:
         fault = "invalid_id"
     elif not id and text is None:
         fault = "missing_text"
     elif not id and not fault:
-        id = id_for(text)
+        id = id_for(text, fields)
+    if fields is None and given_fields is not None:
+        fault = fault or "invalid_fields"
     if not (fault or forget or label):
         fault = "invalid_label"
-    return Item(id or "", text, label, fault, has_own_id=given_id not in (None, ""))
+    return Item(id or "", text, fields, label, fault, has_own_id=given_id not in (None, ""))

@@ -11,7 +11,15 @@ import msgspec
 from msgspec import Struct
 
 from bayesq.protocol.errors import Rejected
-from bayesq.protocol.limits import MAX_BATCH, MAX_ENTRY, MAX_ID, MAX_NAME, MAX_TEXT
+from bayesq.protocol.limits import (
+    MAX_BATCH,
+    MAX_ENTRY,
+    MAX_FIELD_CHARACTERS,
+    MAX_FIELDS,
+    MAX_ID,
+    MAX_NAME,
+    MAX_TEXT,
+)
 from bayesq.protocol.scripts import lua
 
 DEFAULT_MODEL = "default"
@@ -23,7 +31,8 @@ _CONTENT = (
 
 ENTRIES_LUA = lua("bayesq.protocol", "entries")
 
-Fields = dict[bytes, bytes]
+Fields = dict[bytes, bytes]  # of a stream entry
+TextFields = dict[str, str]  # what comes with a text, such as its subject
 Entries = list[tuple[str, Fields]]  # of a stream, with their ids
 
 
@@ -63,6 +72,7 @@ def retry_key(fields: Mapping[bytes, bytes]) -> str:
     checksum = 0
     for name in _CONTENT:
         checksum = crc32(fields.get(name, b""), checksum + 1)
+    checksum = crc32(fields.get(b"fields", b""), checksum)
     return f"{fields[b'token'].decode()} {checksum:x}"
 
 
@@ -83,9 +93,10 @@ def values_of(fields: Fields, name: str) -> Iterator[Any]:
         yield from decode_array(fields, f"{name}s")
 
 
-def id_for(text: str) -> str:
-    """The id of an example that was given none."""
-    return "text-" + sha256(text.encode("utf-8", "surrogatepass")).hexdigest()[:32]
+def id_for(text: str, fields: Mapping[str, str] | None = None) -> str:
+    """The id of an example that was given none. With fields, it extends that of the text alone."""
+    id = f"text-{_digest(text)[:32]}"
+    return f"{id}-{_digest(json.dumps(sorted(fields.items())))[:16]}" if fields else id
 
 
 def entry_time(entry: str) -> int:
@@ -145,6 +156,33 @@ def as_key(value: object) -> str | None:
     return text if isinstance(text, str) and len(text) <= MAX_ID and _is_unicode(text) else None
 
 
+def as_text_fields(value: object) -> TextFields | None:
+    """Without the empty ones, or None if they are not valid."""
+    if not isinstance(value, dict) or len(value) > MAX_FIELDS:
+        return None
+    given = {name: each for name, each in value.items() if each is not None}
+    if not all(name and is_name(name) and isinstance(each, str) for name, each in given.items()):
+        return None
+    joined = "".join(given.values())
+    if len(joined) > MAX_FIELD_CHARACTERS or not _is_unicode(joined):
+        return None
+    return {name: each for name, each in given.items() if each.strip()}
+
+
+def fields_column(fields: Fields, size: int, *, many: bool) -> list[Any]:
+    """The entry's `fields` for each of its items, as they were sent."""
+    if b"fields" not in fields:
+        return [None] * size
+    if not many:
+        try:
+            return [json.loads(decode(fields[b"fields"]) or "null")]
+        except (ValueError, RecursionError):
+            raise malformed("`fields` is not JSON") from None
+    if len(column := decode_array(fields, "fields")) != size:
+        raise malformed("`fields` must have an object or a null for each item")
+    return column
+
+
 def flag(fields: Fields, name: str) -> bool:
     value = fields.get(name.encode(), b"").lower()
     if value not in (b"", b"0", b"false", b"1", b"true"):
@@ -160,6 +198,10 @@ def _name(value: bytes, field: str) -> str:
     if is_name(name := decode(value)):
         return name
     raise malformed(f"`{field}` must be printable text of at most {MAX_NAME} characters")
+
+
+def _digest(text: str) -> str:
+    return sha256(text.encode("utf-8", "surrogatepass")).hexdigest()
 
 
 def _is_unicode(text: str) -> bool:

@@ -11,9 +11,12 @@ from bayesq.protocol.limits import MAX_BATCH, MAX_TEXT, MAX_TOP
 from bayesq.protocol.wire.fields import (
     Envelope,
     Fields,
+    TextFields,
     as_key,
+    as_text_fields,
     decode,
     decode_array,
+    fields_column,
     flag,
     malformed,
     model_of,
@@ -30,10 +33,21 @@ _decode_sound_texts = msgspec.json.Decoder(
 class Request(Envelope, gc=False):
     texts: list[str] = field(default_factory=list)  # empty where the text has a fault
     ids: list[str] | None = None  # empty where none was given
+    fields: list[TextFields | None] | None = None
     faults: dict[int, str] | None = None  # error codes by position
     top: int = 0
     dry: bool = False  # answer only: retain nothing and count nothing
     explain: bool = False
+
+    def each_texts_fields(self) -> list[TextFields | None]:
+        return self.fields or [None] * len(self.texts)
+
+
+def fields_of(requests: list[Request]) -> list[TextFields | None] | None:
+    """For all of their texts in a row, or None if no text has any."""
+    if not any(request.fields for request in requests):
+        return None
+    return [fields for request in requests for fields in request.each_texts_fields()]
 
 
 def parse_request(entry: str, fields: Fields) -> Request:
@@ -50,6 +64,8 @@ def parse_request(entry: str, fields: Fields) -> Request:
             )
         else:
             raise malformed("an entry needs `text` (with `id`) or `texts` (with `ids`)")
+        if b"fields" in fields:
+            _read_text_fields(request, fields)
         if b"top" in fields or b"dry" in fields or b"explain" in fields:
             _read_options(request, fields)
     except Rejected as fault:
@@ -87,6 +103,15 @@ def _check(
     request.texts, request.ids, request.faults = texts, ids, faults
 
 
+def _read_text_fields(request: Request, fields: Fields) -> None:
+    request.fields, faults = [], request.faults or {}
+    for at, given in enumerate(fields_column(fields, len(request.texts), many=request.many)):
+        if (checked := {} if given is None else as_text_fields(given)) is None:
+            request.texts[at], faults[at] = "", faults.get(at, "invalid_fields")
+        request.fields.append(None if at in faults else checked or None)
+    request.faults = faults
+
+
 def _read_options(request: Request, fields: Fields) -> None:
     top = fields.get(b"top") or b"0"
     if not top.isdigit() or len(top) > 3 or int(top) > MAX_TOP:
@@ -104,7 +129,7 @@ def _refuse(request: Request, fields: Fields, fault: Rejected) -> None:
     with suppress(Rejected, KeyError):
         ids, request.many = decode_array(fields, "ids") or ids, True
     request.ids = [as_key(id) or "" for id in ids]
-    request.texts, request.faults = [""] * len(ids), None
+    request.texts, request.fields, request.faults = [""] * len(ids), None, None
     request.refuse(fault)
     request.explain = False
     try:

@@ -6,11 +6,13 @@ An entry holds one text. It is the fields of `NOTES`, then the request as it cou
 from collections.abc import Iterator
 from typing import Any
 
+import msgspec
+
 from bayesq.protocol.keys import FEEDBACK
 from bayesq.protocol.limits import MAX_TEXT, MESSAGES
 from bayesq.protocol.namespace import Namespace
 from bayesq.protocol.wire.feedback import QUEUED_AFTER, Feedback, Item
-from bayesq.protocol.wire.fields import PRIVATE, Envelope, Fields
+from bayesq.protocol.wire.fields import PRIVATE, Envelope, Fields, TextFields
 from bayesq.protocol.wire.packing import lua_strings
 from bayesq.protocol.wire.requests import Request
 
@@ -21,9 +23,10 @@ _MOST_FIELDS = 50
 def dead_texts(queue: str, request: Request, ids: list[str]) -> list[list[Any]]:
     # Whoever waited on a private stream has its error and is gone by the time of a retry.
     reply_to = None if request.reply_to.startswith(PRIVATE) else request.reply_to
+    shared = {"model": request.model, "reply_to": reply_to}
     return [
-        _entry(queue, request, "poison", model=request.model, reply_to=reply_to, id=id, text=text)
-        for id, text in zip(ids, request.texts, strict=True)
+        _entry(queue, request, "poison", **shared, id=id, text=text, fields=_json(fields))
+        for id, text, fields in zip(ids, request.texts, request.each_texts_fields(), strict=True)
     ]
 
 
@@ -35,6 +38,7 @@ def example(feedback: Feedback, item: Item, code: str) -> list[Any]:
         model=feedback.model,
         id=item.id,
         text=item.text,
+        fields=_json(item.fields),
         label=item.label,
         forget=feedback.forget and 1,
         source=feedback.source,
@@ -62,6 +66,10 @@ def _entry(queue: str, request: Envelope, code: str, **values: object) -> list[A
         if value:
             fields += name, str(value)[: MAX_TEXT + 1].encode("utf-8", "backslashreplace")
     return lua_strings(fields)
+
+
+def _json(fields: TextFields | None) -> str | None:
+    return msgspec.json.encode(fields).decode() if fields else None
 
 
 def _notes(queue: str, request: Envelope, code: str, message: str) -> list[Any]:

@@ -14,11 +14,11 @@ from bayesq.protocol.wire import set_aside
 from bayesq.protocol.wire.answers import ResultColumns
 from bayesq.protocol.wire.fields import entry_time, request_time
 from bayesq.protocol.wire.packing import lua_strings
-from bayesq.protocol.wire.requests import Request
+from bayesq.protocol.wire.requests import Request, fields_of
 from bayesq.worker.classifying import scoring
 from bayesq.worker.classifying.batch import Batch
 from bayesq.worker.classifying.commit import Commit, answer_fields, name_texts, retain
-from bayesq.worker.classifying.scoring import Fault, Scored, fault_of
+from bayesq.worker.classifying.scoring import Fault, FieldsColumn, Scored, fault_of
 from bayesq.worker.model_cache import Loading
 from bayesq.worker.process.state import WorkerState
 
@@ -107,7 +107,9 @@ class Answerer:
         if not fault:
             try:
                 with self._worker.models.borrow(model, epoch) as replica:
-                    scored = _score_around_failures(replica, texts, faults, top)
+                    scored = _score_around_failures(
+                        replica, texts, fields_of(requests), faults, top
+                    )
                     explained = {r.entry: _explain(replica, r) for r in requests if r.explain}
                 return _Group(requests, texts, scored, explained)
             except ModelError as error:
@@ -145,25 +147,31 @@ class Answerer:
 
 
 def _score_around_failures(
-    replica: Replica, texts: list[str], faults: dict[int, Fault], top: int
+    replica: Replica, texts: list[str], fields: FieldsColumn, faults: dict[int, Fault], top: int
 ) -> Scored:
     """If scoring raises, tries each text alone, so that one does not fail its neighbours."""
     model, internal = replica.metadata.name, fault_of("internal")
     try:
-        return scoring.score(replica, texts, faults, top)
+        return scoring.score(replica, texts, fields, faults, top)
     except Exception as error:
         log_failure(f"classifying with model {model!r}", error)
     try:
-        failed = {at for at, text in enumerate(texts) if not scoring.can_score(replica, text)}
-        rest = ["" if at in failed else text for at, text in enumerate(texts)]
-        return scoring.score(replica, rest, dict.fromkeys(failed, internal) | faults, top)
+        texts, fields = list(texts), list(fields or [None] * len(texts))
+        failed = [
+            at for at in range(len(texts)) if not scoring.can_score(replica, texts[at], fields[at])
+        ]
+        for at in failed:
+            texts[at], fields[at] = "", None
+        return scoring.score(replica, texts, fields, dict.fromkeys(failed, internal) | faults, top)
     except Exception:
         return scoring.refuse(model, len(texts), faults, internal)
 
 
 def _explain(replica: Replica, request: Request) -> list[Any]:
     try:
-        return lua_strings(scoring.explanation(replica, request.texts[0]))
+        return lua_strings(
+            scoring.explanation(replica, request.texts[0], request.each_texts_fields()[0])
+        )
     except Exception as error:
         log_failure(f"explaining with model {request.model!r}", error)
         return []

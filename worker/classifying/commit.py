@@ -2,6 +2,7 @@
 
 import secrets
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 from msgspec import Struct, field
@@ -12,7 +13,7 @@ from bayesq.protocol.scripts import Command, Script, lua
 from bayesq.protocol.wire import records, retained_text
 from bayesq.protocol.wire.answers import ResultColumns, heading
 from bayesq.protocol.wire.packing import lua_strings, pack
-from bayesq.protocol.wire.requests import Request
+from bayesq.protocol.wire.requests import Request, fields_of
 from bayesq.worker.scripts import JOB, PUBLISHING_LUA, VERSIONS_LUA
 
 _ANSWER = Script(
@@ -86,8 +87,11 @@ def retain(
             fields += [id_field(columns.model, id) for _, id in places]
             pointers += [f"{name}.{at} {origin}" for at, _ in places]
         start += len(request.texts)
-    # Bulk is not compressed, since speed matters most there.
-    packed = map(retained_text.pack if queue == INBOX else str.encode, texts)
+    packed: Iterable[bytes] = map(str.encode, texts)
+    if given := fields_of(requests):
+        packed = map(retained_text.pack, texts, given)
+    if queue == INBOX:  # in bulk, speed matters most
+        packed = map(retained_text.compress, packed)
     data = records.pack(time, fields, columns, packed)
     record = RecordInfo(
         name,

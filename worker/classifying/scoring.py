@@ -12,7 +12,9 @@ from bayesq.model_store.storage.replica import Replica
 from bayesq.protocol.counters import CLASSIFIED, CONFIDENCE, MAX_METRIC_LABELS, OTHER_LABELS
 from bayesq.protocol.limits import MESSAGES
 from bayesq.protocol.wire.answers import ResultColumns, Top, Word
+from bayesq.protocol.wire.fields import TextFields
 
+FieldsColumn = list[TextFields | None] | None  # for each text, or None if no text has any
 Fault = tuple[str, str]  # a code and a message
 _STATUSES = np.array(["unsure", "ok"], object)
 _CONFIDENCE_BOUNDS = np.array(CONFIDENCE.bounds)
@@ -35,10 +37,15 @@ def refuse(model: str, size: int, faults: dict[int, Fault], otherwise: Fault) ->
     return Scored(columns, Counter({CLASSIFIED.field("", "error", ""): size}))
 
 
-def score(replica: Replica, texts: list[str], faults: dict[int, Fault], top: int) -> Scored:
+def score(
+    replica: Replica, texts: list[str], fields: FieldsColumn, faults: dict[int, Fault], top: int
+) -> Scored:
     classifier, metadata = replica.classifier, replica.metadata
     step = _MOST_SCORES // classifier.table.width
-    parts = [_judge(replica, texts[at : at + step], top) for at in range(0, len(texts) or 1, step)]
+    parts = [
+        _judge(replica, texts[at : at + step], fields and fields[at : at + step], top)
+        for at in range(0, len(texts) or 1, step)
+    ]
     best, confidence, sure, tops = (
         parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
     )
@@ -67,20 +74,20 @@ def score(replica: Replica, texts: list[str], faults: dict[int, Fault], top: int
     return Scored(columns, counters)
 
 
-def can_score(replica: Replica, text: str) -> bool:
+def can_score(replica: Replica, text: str, fields: TextFields | None) -> bool:
     try:
-        _judge(replica, [text], 0)
+        _judge(replica, [text], [fields], 0)
     except Exception:
         return False
     return True
 
 
-def explanation(replica: Replica, text: str) -> list[Any]:
+def explanation(replica: Replica, text: str, fields: TextFields | None) -> list[Any]:
     """The extra fields of an answer that explains itself. They hold places, not the words."""
     classifier = replica.classifier
     if len(classifier.names) < 2:
         return []
-    scores = classifier.score(replica.analyzer.bags([text]))
+    scores = replica.score([text], [fields])
     if classifier.judge(scores).best[0] < 0:
         return []
     columns = np.argsort(-scores.values[0], kind="stable")[:2].tolist()
@@ -91,9 +98,11 @@ def explanation(replica: Replica, text: str) -> list[Any]:
     return ["runner_up", classifier.names[columns[1]], "words", msgspec.json.encode(words)]
 
 
-def _judge(replica: Replica, texts: list[str], top: int) -> tuple[Array, Array, Array, Array]:
+def _judge(
+    replica: Replica, texts: list[str], fields: FieldsColumn, top: int
+) -> tuple[Array, Array, Array, Array]:
     classifier = replica.classifier
-    scores = classifier.score(replica.analyzer.bags(texts))
+    scores = replica.score(texts, fields)
     best, confidence, grounded = classifier.judge(scores)
     confidence = confidence.round(6)
     tops = np.empty(len(texts) if top else 0, object)

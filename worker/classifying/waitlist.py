@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, wait
 from dataclasses import dataclass, field
 
-from bayesq.protocol.wire.requests import Request
+from bayesq.protocol.wire.requests import Request, fields_of
 from bayesq.worker.classifying.batch import Batch
 from bayesq.worker.model_cache import Loading
 
@@ -78,4 +78,6 @@ class Waitlist:
 
 
 def _size(batch: Batch) -> int:
-    return sum(_REQUEST_CHARACTERS + sum(map(len, each.texts)) for each in batch.requests)
+    values = (text for each in fields_of(batch.requests) or () if each for text in each.values())
+    texts = sum(_REQUEST_CHARACTERS + sum(map(len, each.texts)) for each in batch.requests)
+    return texts + sum(map(len, values))

@@ -17,7 +17,7 @@ from bayesq.protocol.errors import ModelError
 from bayesq.protocol.limits import MAX_BATCH, MAX_MODELS, MESSAGES
 from bayesq.protocol.wire import set_aside
 from bayesq.protocol.wire.feedback import Feedback, Item
-from bayesq.protocol.wire.fields import request_time
+from bayesq.protocol.wire.fields import id_for, request_time
 from bayesq.worker.learning import live_accuracy, receipts, retained
 from bayesq.worker.learning.backlog import Entry
 from bayesq.worker.learning.lease import Status
@@ -142,12 +142,15 @@ class _Draft:
         return Query(item.id, feedback.position, feedback.forget, not has_text)
 
     def _forget(self, piece: Piece, classified: Classified | None) -> str:
-        id, example = piece.item.id, self.edit.get(piece.item.id)
-        texts = [version.text for version in example.versions()] if example else []
-        texts += [classified.text] if classified and classified.text else []
-        self._erasures.add(id, texts)
-        self._rules.forget(id)
-        self._erase(Erasing(id, piece.feedback.position, "forget", piece.item.has_own_id))
+        feedback, item = piece
+        texts = [classified.text] if classified and classified.text else []
+        # A text alone stands for itself with any fields.
+        for id in item.id, *([] if item.has_own_id else self.edit.variants(item.id)):
+            example = self.edit.get(id)
+            texts += [version.text for version in example.versions()] if example else []
+            self._rules.forget(id)
+            self._erase(Erasing(id, feedback.position, "forget", item.has_own_id))
+        self._erasures.add(item.id, texts)
         return "forgotten" if texts else "not_found"
 
     def _learn(self, piece: Piece, classified: Classified | None, now: int) -> str:
@@ -161,14 +164,18 @@ class _Draft:
         if self._has_no_room:
             return "too_many_models"
         time = request_time(feedback.entry, now)
-        new = Version(item.label, time, text, feedback.source, trained=bool(feedback.mode))
+        fields = item.fields
+        if fields is None:  # the text keeps those that it has
+            fields = named.fields if named and named.text == text else None
+        new = Version(item.label, time, text, feedback.source, bool(feedback.mode), fields or {})
         try:
             outcome = self._rules.learn(item.id, new, overwrite=feedback.mode != "train")
         except ModelError as error:
             return error.code
         if outcome not in ("added", "replaced"):
             return outcome
-        if classified and classified.text != text:  # the id names the example from now on
+        is_other = classified and (classified.text, classified.fields or {}) != (text, new.fields)
+        if classified and is_other:  # the id names the example from now on
             self._erase(Erasing(item.id, feedback.position, "replace", classified.is_queued))
         if not feedback.mode:
             self._erasures.lift(item.id, text)
@@ -200,12 +207,13 @@ def _hand_out(outcomes: list[str], entries: list[Entry], write: Write, version: 
 
 def _rejections(pieces: list[Piece], outcomes: list[str]) -> list[list[Any]]:
     """The entries to set aside, less those that a later piece of the same write forgets."""
-    kept: list[tuple[str, list[Any]]] = []
+    kept: list[tuple[set[str], list[Any]]] = []  # with the ids that forget it
     for (feedback, item), outcome in zip(pieces, outcomes, strict=False):
         if outcome in MESSAGES:
-            kept.append((item.id, set_aside.example(feedback, item, outcome)))
+            ids = {item.id, id_for(item.text)} if isinstance(item.text, str) else {item.id}
+            kept.append((ids, set_aside.example(feedback, item, outcome)))
         elif feedback.forget:
-            kept = [each for each in kept if each[0] != item.id]
+            kept = [each for each in kept if item.id not in each[0]]
     return [fields for _, fields in kept]
 
 

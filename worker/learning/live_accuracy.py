@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesq.model_store.storage.examples import Example, Version
+from bayesq.model_store.storage.examples import Example, Version, texts_and_fields
 from bayesq.model_store.storage.live_accuracy import new_hits
 from bayesq.model_store.storage.replica import Replica
 
@@ -19,12 +19,14 @@ def hits(replica: Replica, corrections: list[Correction]) -> dict[str, str]:
     classifier, bags = replica.classifier, replica.analyzer.bags
     if len(classifier.names) < 2:
         return {}
-    best = classifier.judge(classifier.score(bags([each.new.text for each in corrections]))).best
+    best = classifier.judge(
+        classifier.score(bags(*texts_and_fields([each.new for each in corrections]), {}))
+    ).best
     relabelled = [(at, new, old) for at, (new, old) in enumerate(corrections) if old]
     if relabelled:
         places, news, olds = zip(*relabelled, strict=True)
         columns = np.array([classifier.columns[old.label] for old in olds])
-        new_bags, old_bags = (bags([each.text for each in side]) for side in (news, olds))
+        new_bags, old_bags = bags(*texts_and_fields(news), {}), bags(*texts_and_fields(olds))
         scores = classifier.score_held_out(new_bags, columns, old_bags)
         best[list(places)] = classifier.judge(scores).best
     labels = [each.new.label for each in corrections]

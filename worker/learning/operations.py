@@ -255,7 +255,7 @@ class Operation:
         last = due[size - 1][1] if size < len(due) else page[-1][1]
         self._progress.position = last.sequence
         self._progress.changed += sum(
-            not new or (new.label, new.text) != (old.label, old.text) for _, old, new in due[:size]
+            not new or new.content != old.content for _, old, new in due[:size]
         )
         return Step(change, last=False)
 

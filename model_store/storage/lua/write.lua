@@ -1,7 +1,7 @@
 -- Defines write_model(change), for scripts that put their own guard before it.
 -- `change` is a Change of change.py. Whatever stored data could make it fail is checked first,
 -- since Redis would keep the writes made before a failure.
--- Keys: models, staged, epoch, model, examples, example_order, change_log, live_hits, counts, recipe
+-- Keys: models, staged, epoch, model, examples, example_order, variants, change_log, live_hits, counts, recipe
 local LOG_BYTES = 8388608
 local LIVE_WINDOW, LIVE_LABEL_WINDOW = 500, 100
 local CHUNK = 1000 -- unpack() fails near 8,000 values
@@ -38,9 +38,10 @@ end
 
 local function write_model(change)
   local examples, order = Key.examples(change.id), Key.example_order(change.id)
-  local log, live = Key.change_log(change.id), Key.live_hits(change.id)
+  local log, live, variants = Key.change_log(change.id), Key.live_hits(change.id), Key.variants(change.id)
   if not change.deleted then
     expect(order, 'zset')
+    expect(variants, 'zset')
     expect(log, 'stream')
     expect(live, 'hash')
   end
@@ -65,6 +66,8 @@ local function write_model(change)
   call_many('ZREM', order, change.dropped)
   call_many('HSET', examples, change.examples)
   call_many('ZADD', order, change.order)
+  call_many('ZREM', variants, change.dropped)
+  for _, id in ipairs(change.variants) do redis.call('ZADD', variants, 0, id) end
 
   local fields, counts = '', ''
   for _, amounts in ipairs(change.amounts) do
