@@ -177,6 +177,10 @@ class Keys:
         """Hash: 8 bytes of feature and 2 of label index, to a count in 65,536ths."""
         return f"{self.prefix}counts:{generation}"
 
+    def corrections(self, generation: str) -> str:
+        """Sorted set: hashes of the texts that feedback has labelled, with their labels."""
+        return f"{self.prefix}corrections:{generation}"
+
     def recipe(self, generation: str) -> str:
         """String: the preset, stop words and dictionary that the counts were made with."""
         return f"{self.prefix}recipe:{generation}"

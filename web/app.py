@@ -42,6 +42,7 @@ _HEADERS = {
 class _Text(msgspec.Struct, forbid_unknown_fields=True):
     model: str
     text: str
+    fields: dict[str, str] | None = None
 
 
 class _Feedback(msgspec.Struct, forbid_unknown_fields=True):
@@ -49,6 +50,7 @@ class _Feedback(msgspec.Struct, forbid_unknown_fields=True):
     label: str
     id: str | None = None
     text: str | None = None
+    fields: dict[str, str] | None = None
 
 
 def create_app(namespace: Namespace, guard: Guard, traffic: Traffic) -> Flask:
@@ -114,14 +116,16 @@ def create_app(namespace: Namespace, guard: Guard, traffic: Traffic) -> Flask:
     def explain() -> Response:
         given = msgspec.json.decode(_body(), type=_Text)
         with client(given.model) as asked:
-            return _json(trial.run(asked, given.text))
+            return _json(trial.run(asked, given.text, given.fields))
 
     @app.post("/api/feedback")
     def feedback() -> Response:
         given = msgspec.json.decode(_body(), type=_Feedback)
         with client(given.model) as taught:
             return _json(
-                taught.feedback(given.label, text=given.text, id=given.id, source="console")
+                taught.feedback(
+                    given.label, text=given.text, id=given.id, fields=given.fields, source="console"
+                )
             )
 
     return app

@@ -14,13 +14,13 @@ class Trial(Struct):
     pieces: list[tuple[str, float]]
 
 
-def run(client: Client, text: str) -> Trial:
+def run(client: Client, text: str, fields: dict[str, str] | None) -> Trial:
     """Nothing is retained or counted."""
-    explanation = client.explain(text)
+    explanation = client.explain(text, fields=fields)
     result = explanation.result
     if result.code:
         raise Rejected(result.code, result.error or "")
-    [ranked] = client.classify_many([text], top=_TOP, dry=True)
+    [ranked] = client.classify_many([{"text": text, "fields": fields}], top=_TOP, dry=True)
     result.top = ranked.top
     return Trial(result, explanation.runner_up, pieces(text, explanation.words))
 

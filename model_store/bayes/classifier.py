@@ -21,6 +21,11 @@ class Scores(NamedTuple):
     values: Array  # (texts, labels), in the order of the classifier's `names`
     evidence: Array  # (texts,): how much of each the model knows, as in `kernels.py`
 
+    def make_certain(self, text: int, column: int) -> None:
+        """Puts a label so far ahead that its confidence rounds to 1."""
+        self.values[text, column] = self.values[text].max() + 30
+        self.evidence[text] = kernels.WORD_KNOWN
+
 
 class Verdicts(NamedTuple):
     """Each is of shape (texts,)."""

@@ -1,5 +1,7 @@
 """Checks on the counts as Redis holds them: their digest, and a recount from the examples."""
 
+from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +9,8 @@ import numpy as np
 from bayesq.model_store.bayes import cells
 from bayesq.model_store.bayes.cells import Cells
 from bayesq.model_store.bayes.labels import Label
+from bayesq.model_store.storage import corrections
+from bayesq.model_store.storage.examples import Example
 from bayesq.model_store.storage.log_reader import LogReader, until_settled
 from bayesq.model_store.storage.metadata import ModelMetadata
 from bayesq.model_store.storage.store import Store
@@ -32,7 +36,7 @@ def digest(store: Store, name: str) -> Audit:
 
 
 def verify(store: Store, name: str) -> bool:
-    """Whether the counts and label totals are those of learning the stored examples once."""
+    """Whether counts, label totals and corrections are those of learning the examples once."""
     try:
         return until_settled(lambda: _verify(store, name))
     except ModelError as error:
@@ -52,9 +56,19 @@ def _verify(store: Store, name: str) -> bool:
     store.check_analyzer(generation)
     analyzer = analyzer_for(store.recipe(generation))
     reader.scan_counts()
-    labels: list[Label] = []
+    reader.scan_corrections()
+    labels, members, corrected = list[Label](), list[bytes](), corrections.Corrections()
+
+    def examples(rows: Iterator[tuple[str, Example]]) -> Iterator[Example]:
+        while page := [example for _, example in islice(rows, 1000)]:
+            members.extend(corrections.members(generation, page))
+            yield from page
+
     with reader.examples() as rows:
-        counts = count_all(analyzer, labels, (example for _, example in rows))
+        counts = count_all(analyzer, labels, examples(rows))
+    corrections.update(corrected, sorted(members))
+    if corrected != reader.corrections:
+        return False
     recount = cells.digest(counts, [label.name for label in labels])
     totals_agree = _totals(labels) == _totals(reader.metadata.state.generation.labels)
     return totals_agree and recount == _audit(reader.metadata, pages).digest

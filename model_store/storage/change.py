@@ -17,6 +17,8 @@ class Amounts(Struct):
     generation: str
     fields: Raw
     values: Raw
+    corrected: list[Raw]  # members to add to its corrections
+    uncorrected: list[Raw]
     logged: bool  # the serving generation's changes go to the log that replicas follow
 
 
@@ -43,7 +45,8 @@ class Change(Struct):
 
 
 def generation_keys(keys: Keys, generation: Generation | None) -> list[str]:
-    return [keys.counts(generation.id), keys.recipe(generation.id)] if generation else []
+    own = keys.counts, keys.corrections, keys.recipe
+    return [key(generation.id) for key in own] if generation else []
 
 
 def model_keys(keys: Keys, state: State) -> list[str]:

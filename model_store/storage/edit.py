@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Raw
 
 from bayesq.model_store.bayes import cells
+from bayesq.model_store.storage import corrections
 from bayesq.model_store.storage.change import (
     CELL_BYTES,
     EXAMPLE_BYTES,
@@ -25,6 +26,7 @@ from bayesq.protocol.wire.fields import id_for
 from bayesq.protocol.wire.packing import lua_string
 
 _LOG_ENTRY_BYTES = 200
+_Replacement = tuple[Example | None, Example | None]  # what an id had, and what it has now
 
 
 def new_id() -> str:
@@ -71,6 +73,13 @@ class Edit:
         self.load([each for each in ids if each not in self._stored])
         return [*{*ids, *(each for each in self._edited if each.startswith(f"{id}-"))}]
 
+    def is_overruled(self, version: Version) -> bool:
+        """Whether a later correction gives the version's text another label."""
+        for example in reversed(self._edited.values()):
+            if example and not example.trained and example.content[1:] == version.content[1:]:
+                return example.label != version.label
+        return corrections.is_overruled(self._store, self.state.generation, version)
+
     def stored(self, id: str) -> Example | None:
         return self._stored[id]
 
@@ -86,6 +95,7 @@ class Edit:
     def append(self, id: str, versions: list[Version]) -> None:
         """Stores an example as the newest of all."""
         self.state.sequence += 1
+        self._edited.pop(id, None)  # so that it is the last here too
         self.set(id, Example.of(versions, self.state.sequence))
 
     def start_building(self, recipe: Recipe) -> None:
@@ -119,20 +129,16 @@ class Edit:
     def change(self, *, new_version: bool = True) -> Change:
         state, base = self.state, self._base
         edits = [(self._stored[id], new) for id, new in self._edited.items()]
-        recounted = [(old, new) for old, new in edits if _counted(old) != _counted(new)]
-        removed = [old for old, _ in recounted if old]
-        added = [new for _, new in recounted if new]
-        amounts = [self._amounts(state.generation, removed, added)]
+        amounts = [self._amounts(state.generation, edits)]
         logged_bytes = 18 * self.size
         if building := state.building:
             # An example that only moved to the end goes too: the backfill will add it again.
-            removed = [old for old, _ in edits if old and old.sequence <= building.counted]
-            added = [new for _, new in edits if new and new.sequence <= building.counted]
-            amounts.append(self._amounts(building, removed, added + self._backfill))
+            counted = [(_within(old, building), _within(new, building)) for old, new in edits]
+            amounts.append(self._amounts(building, counted + [(None, e) for e in self._backfill]))
 
         state.stamp = new_id()
         state.version += new_version
-        state.changes += len(recounted)
+        state.changes += len(_recounted(edits))
         state.position += _LOG_ENTRY_BYTES + logged_bytes
         metadata: list[str | Raw] = []
         if self.options != base.options or not state.options_stamp:
@@ -172,10 +178,10 @@ class Edit:
             ],
         )
 
-    def _amounts(
-        self, generation: Generation, removed: list[Example], added: list[Example]
-    ) -> Amounts:
+    def _amounts(self, generation: Generation, edits: list[_Replacement]) -> Amounts:
         changes = cells.EMPTY
+        removed = [old for old, _ in _recounted(edits) if old]
+        added = [new for _, new in _recounted(edits) if new]
         if removed or added:
             # Another analyzer gives other features, and would subtract what was never added.
             assert not self._store.is_foreign(generation)
@@ -186,6 +192,8 @@ class Edit:
             generation.id,
             lua_string(cells.to_fields(changes)),
             lua_string(changes["count"].astype("<f8").tobytes()),
+            [*map(lua_string, corrections.members(generation, (new for _, new in edits if new)))],
+            [*map(lua_string, corrections.members(generation, (old for old, _ in edits if old)))],
             logged=generation is self.state.generation,
         )
 
@@ -194,8 +202,12 @@ def _generation(recipe: Recipe) -> Generation:
     return Generation(new_id(), recipe.preset, fingerprint(recipe.preset))
 
 
-def _counted(example: Example | None) -> object:
-    return example.content if example else None
+def _recounted(edits: list[_Replacement]) -> list[_Replacement]:
+    return [(old, new) for old, new in edits if (old and old.content) != (new and new.content)]
+
+
+def _within(example: Example | None, building: Generation) -> Example | None:
+    return example if example and example.sequence <= building.counted else None
 
 
 def _json(value: object) -> Raw:

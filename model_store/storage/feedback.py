@@ -29,7 +29,9 @@ class FeedbackRules:
 
     def learn(self, id: str, new: Version, *, overwrite: bool = True) -> Outcome:
         old = self._edit.get(id)
-        if old and old.content == new.content:
+        is_repeat = old and old.content == new.content
+        # A repeat is stored if it makes the label a correction, or the newest one again.
+        if old and is_repeat and (new.trained or not (old.trained or self._edit.is_overruled(new))):
             return "unchanged"
         if old and not old.trained and not overwrite:
             return "conflicting"
@@ -37,7 +39,7 @@ class FeedbackRules:
         self._edit.append(id, [*old.versions(), new] if old else [new])
         self._by_age.append((id, self._edit.state.sequence))
         if old:
-            return "replaced"
+            return "unchanged" if is_repeat else "replaced"
         self._examples += 1
         if self._examples > (self._edit.options.window or self._examples):
             self._drop_oldest()

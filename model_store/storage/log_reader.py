@@ -14,6 +14,8 @@ import numpy as np
 
 from bayesq.model_store.bayes import cells
 from bayesq.model_store.bayes.cells import Cells
+from bayesq.model_store.storage import corrections
+from bayesq.model_store.storage.corrections import Corrections
 from bayesq.model_store.storage.examples import Example
 from bayesq.model_store.storage.metadata import ModelMetadata
 from bayesq.model_store.storage.store import Page, StaleSnapshot, Store
@@ -34,6 +36,7 @@ class LogReader:
     ) -> None:
         self.metadata = metadata
         self.epoch: bytes | None = None  # of the last reading
+        self.corrections = Corrections()  # whole once they have been scanned
         self._store, self._sink = store, sink
         self._removed: set[int] | None = None  # sequence numbers, while examples are read
 
@@ -48,7 +51,8 @@ class LogReader:
         entries = [fields[1::2] for _, fields in reading.log]
         if (entries[0][0].decode() if entries else reading.metadata.state.stamp) != old.stamp:
             raise StaleSnapshot
-        for _, fields, counts, removed in entries:
+        for _, fields, counts, removed, *corrected in entries:  # format 1 lacks the last
+            corrections.update(self.corrections, corrections.logged(b"".join(corrected)))
             self._sink(cells.from_fields(fields, np.frombuffer(counts, "<f8")))
             if self._removed is not None:
                 if (sequences := msgspec.json.decode(removed)) is None:
@@ -62,6 +66,12 @@ class LogReader:
         while cursor != 0:
             cursor, page = self._store.redis.hscan(key, cursor or 0, count=_SCAN_PAGE)
             self._sink(_parse(page))
+            self.advance()
+
+    def scan_corrections(self) -> None:
+        page = [b""]
+        while page := corrections.read_page(self._store, self.metadata.state.generation, page[-1]):
+            corrections.update(self.corrections, page)
             self.advance()
 
     @contextmanager

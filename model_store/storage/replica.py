@@ -6,6 +6,7 @@ from bayesq.model_store.bayes.methods import CLASSIFIERS
 from bayesq.model_store.storage.log_reader import LogReader, until_settled
 from bayesq.model_store.storage.metadata import ModelMetadata
 from bayesq.model_store.storage.store import StaleSnapshot, Store
+from bayesq.model_store.text.identity import identities
 from bayesq.model_store.text.presets import analyzer_for
 from bayesq.protocol.wire.fields import TextFields
 
@@ -24,6 +25,7 @@ class Replica:
         self._configured = ""  # the stamp of the state that the classifier has
         self._reader = LogReader(store, metadata, self._receive)
         self._reader.scan_counts()
+        self._reader.scan_corrections()
         self._apply()
 
     @classmethod
@@ -40,7 +42,12 @@ class Replica:
         return None if self._overflow else self._reader.epoch
 
     def score(self, texts: list[str], fields: list[TextFields | None] | None) -> Scores:
-        return self.classifier.score(self.analyzer.bags(texts, fields, {}))
+        scores = self.classifier.score(self.analyzer.bags(texts, fields, {}))
+        if corrections := self._reader.corrections:
+            for at, label in enumerate(map(corrections.get, identities(texts, fields))):
+                if label and (column := self.classifier.columns.get(label)) is not None:
+                    scores.make_certain(at, column)
+        return scores
 
     def catch_up(self, *, quick: bool = False) -> bool:
         """Returns whether the copy now equals Redis. If not, it must not be used.

@@ -18,22 +18,23 @@ def fields(service, client):
 
 @pytest.mark.parametrize("text", ["short", "long enough to be compressed " * 20])
 def test_feedback_on_an_id_learns_its_fields_and_forget_erases_them(service, either, text):
-    raw = {"model": either.model, "id": "raw", "text": text, "fields": json.dumps(SUBJECT)}
-    either.classify(text, id="classify", fields=SUBJECT)
-    either.submit(text, "submit", fields=SUBJECT)
-    many = [{"text": text, "id": "many", "fields": SUBJECT}, {"text": text, "id": "none"}]
+    secret = SUBJECT | {"subject": f"about {either.model}"}
+    raw = {"model": either.model, "id": "raw", "text": text, "fields": json.dumps(secret)}
+    either.classify(text, id="classify", fields=secret)
+    either.submit(text, "submit", fields=secret)
+    many = [{"text": text, "id": "many", "fields": secret}, {"text": text, "id": "none"}]
     list(either.classify_many(many))
-    either.submit_many([{"text": text, "id": "queued", "fields": SUBJECT}])
+    either.submit_many([{"text": text, "id": "queued", "fields": secret}])
     service.ask("bulk", **raw)
-    run_job(service, "classify", [text], either.model, ["job"], fields=[SUBJECT])
+    run_job(service, "classify", [text], either.model, ["job"], fields=[secret])
     ids = ["classify", "submit", "many", "queued", "raw", "job"]
     either.feedback_many({"id": id, "label": "bug"} for id in [*ids, "none"])
     learned = fields(service, either)
-    assert [learned[id] for id in [*ids, "none"]] == [*[SUBJECT] * len(ids), {}]
+    assert [learned[id] for id in [*ids, "none"]] == [*[secret] * len(ids), {}]
     assert audit.verify(service.store, either.model)
     for id in ids:
         either.forget(id)
-    assert service.keys_holding("qwzx", f"{service.prefix}*") == []
+    assert service.keys_holding(secret["subject"], f"{service.prefix}*") == []
 
 
 def test_a_text_keeps_its_fields_until_others_are_given(service, taught):

@@ -176,7 +176,7 @@ def test_a_window_keeps_the_examples_taught_last(service, client, window):
             }
             for _ in range(chance.choice([1, 5, 200]))
         ]
-        client.feedback_many(batch)
+        client.feedback_many(batch, mode="overwrite")
         for each in batch:
             if expected.get(each["id"]) != (each["text"], each["label"]):
                 expected.pop(each["id"], None)

@@ -46,8 +46,7 @@ def test_a_label_from_elsewhere_takes_a_text_away(trained, queue):
 
 
 def test_an_older_example_hides_only_its_own_text(doubtful, queue):
-    doubtful.feedback("bug", id="a", text="my")
-    doubtful.feedback("bug", id="b", text="my")
+    doubtful.feedback_many([{"id": id, "text": "my", "label": "bug"} for id in "ab"], mode="train")
     results = doubtful.classify_many(["my", "my the"], ids="ab")
     assert [result.status for result in results] == ["unsure", "unsure"]
     assert queue("id") == ["b"]

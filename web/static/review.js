@@ -8,6 +8,8 @@ import { withCommands } from "./status.js";
 const MOST_ITEMS = 50; // that the server lists
 const KEYS = 9;
 
+const isAlike = (a, b) => a.text === b.text && JSON.stringify(a.fields) === JSON.stringify(b.fields);
+
 export class Review {
   #model;
   #labels = [];
@@ -55,7 +57,7 @@ export class Review {
   }
 
   #place() {
-    return this.#items.findIndex((item) => item.text === this.#current.item.text);
+    return this.#items.findIndex((item) => isAlike(item, this.#current.item));
   }
 
   async #select(item, pinned = false) {
@@ -68,7 +70,7 @@ export class Review {
     this.#draw();
     if (!item) return;
     // Without an answer, the text can be labelled all the same.
-    current.trial = await post("explain", { model: this.#model, text: item.text }).catch(() => undefined);
+    current.trial = await post("explain", { model: this.#model, text: item.text, fields: item.fields }).catch(() => undefined);
     const likely = few ? [] : (current.trial?.result.top ?? []).map(([label]) => label);
     current.choices = [...new Set([...current.choices, ...likely])];
     this.#draw();
@@ -94,7 +96,7 @@ export class Review {
       return note($("#review-note"), "error", "Not confirmed: ", ...withCommands(error.message));
     }
     const place = Math.max(0, this.#place());
-    this.#items = this.#items.filter((item) => item.text !== current.item.text);
+    this.#items = this.#items.filter((item) => !isAlike(item, current.item));
     $("#review-form input").blur();
     this.#select(this.#items[place] ?? this.#items[0]);
   }
@@ -145,6 +147,7 @@ export class Review {
     draw($("#current-facts"), [item, trial], () => [
       `${moment(item.time)} · `,
       quoted(item.id),
+      ...Object.entries(item.fields).flatMap(([name, value]) => [" · ", quoted(`${name}: ${value.slice(0, 300)}`)]),
       ...(trial?.runner_up ? [" · ", ...legend(trial)] : []),
     ]);
     draw($("#choices"), [choices, guess], () => choices.map((label, at) => this.#choice(label, at, label === guess)));

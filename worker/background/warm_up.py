@@ -6,11 +6,13 @@ from bayesq.model_store.bayes.labels import Label
 from bayesq.model_store.bayes.methods import MixtureClassifier, MultinomialClassifier
 from bayesq.model_store.storage.counting import count_changes
 from bayesq.model_store.storage.examples import Version
+from bayesq.model_store.text.identity import identities
 from bayesq.model_store.text.presets import analyzer_for
 from bayesq.model_store.text.recipe import Recipe
 
 
 def warm_up() -> None:
+    identities(["a"], None)
     analyzer, labels = analyzer_for(Recipe()), list[Label]()
     counts = count_changes(analyzer, labels, [], [Version(name, 0, name) for name in "ab"])
     bags, columns, mixture = analyzer.bags(["a"]), np.array([0]), MixtureClassifier()

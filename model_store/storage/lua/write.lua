@@ -1,7 +1,8 @@
 -- Defines write_model(change), for scripts that put their own guard before it.
 -- `change` is a Change of change.py. Whatever stored data could make it fail is checked first,
 -- since Redis would keep the writes made before a failure.
--- Keys: models, staged, epoch, model, examples, example_order, variants, change_log, live_hits, counts, recipe
+-- Keys: models, staged, epoch, model, examples, example_order, variants, change_log, live_hits, counts,
+--       corrections, recipe
 local LOG_BYTES = 8388608
 local LIVE_WINDOW, LIVE_LABEL_WINDOW = 500, 100
 local CHUNK = 1000 -- unpack() fails near 8,000 values
@@ -31,6 +32,22 @@ local function add_counts(key, packed_fields, packed_amounts)
   return table.concat(packed_counts)
 end
 
+-- Returns the newest member for each text that it touched, each after its length.
+local function correct(key, added, removed)
+  local scored, newest = {}, {}
+  for i, member in ipairs(added) do scored[2 * i - 1], scored[2 * i] = 0, member end
+  call_many('ZREM', key, removed)
+  call_many('ZADD', key, scored)
+  for _, members in ipairs({added, removed}) do
+    for _, member in ipairs(members) do
+      local identity = string.sub(member, 1, 8)
+      local last = redis.call('ZREVRANGEBYLEX', key, '(' .. identity .. '\255', '(' .. identity, 'LIMIT', 0, 1)[1] or identity
+      newest[#newest + 1] = struct.pack('>H', #last) .. last
+    end
+  end
+  return newest
+end
+
 local function expect(key, kind)
   local found = redis.call('TYPE', key).ok
   if found ~= kind and found ~= 'none' then error({err = 'WRONGTYPE ' .. key .. ' is not a ' .. kind}) end
@@ -47,6 +64,7 @@ local function write_model(change)
   end
   for _, amounts in ipairs(change.amounts) do
     if #amounts.values > 0 then expect(Key.counts(amounts.generation), 'hash') end
+    expect(Key.corrections(amounts.generation), 'zset')
   end
   for _, key in ipairs(change.unlink) do redis.call('UNLINK', key) end
   redis.call('SET', Key.epoch, change.stamp)
@@ -69,16 +87,17 @@ local function write_model(change)
   call_many('ZREM', variants, change.dropped)
   for _, id in ipairs(change.variants) do redis.call('ZADD', variants, 0, id) end
 
-  local fields, counts = '', ''
+  local fields, counts, corrections = '', '', {}
   for _, amounts in ipairs(change.amounts) do
     local new = add_counts(Key.counts(amounts.generation), amounts.fields, amounts.values)
-    if amounts.logged then fields, counts = amounts.fields, new end
+    local newest = correct(Key.corrections(amounts.generation), amounts.corrected, amounts.uncorrected)
+    if amounts.logged then fields, counts, corrections = amounts.fields, new, newest end
   end
   if change.name ~= '' then
     -- Entry ids count bytes, so trimming by id bounds the log's size.
     redis.call('XADD', log, 'MINID', math.max(change.position - LOG_BYTES, 0),
       change.position .. '-0', 'after', change.after, 'fields', fields, 'counts', counts,
-      'removed', change.removed)
+      'removed', change.removed, 'corrections', table.concat(corrections))
     -- A reader that finds the log gone, expired or evicted, reads the counts again.
     redis.call('EXPIRE', log, LOG_SECONDS)
   end
