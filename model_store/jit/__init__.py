@@ -34,6 +34,12 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(**options)(function))
 
 
+def called(function: Function) -> Function:
+    """A helper too large to copy into each of its callers, which would be slow to compile."""
+    options: dict[str, Any] = {"no_cpython_wrapper": True, **_OPTIONS}
+    return cast(Function, numba.njit(**options)(function))
+
+
 @cache
 def _source_digest() -> str:
     package = Path(__file__).parent.parent

@@ -1,20 +1,30 @@
 """What every preset's analyzer offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from bayesq.model_store.text.features import Bags, Occurrences, tally
+from bayesq.model_store.text.features import Bags, Occurrences
+from bayesq.model_store.text.fields import Fields as Fields
+from bayesq.model_store.text.parts import Parts
+from bayesq.model_store.text.parts import Weights as Weights
 
 MAX_CHARACTERS = 100_000  # the rest of a longer text is not read
 Span = tuple[int, int]
-Fields = Mapping[str, str] | None  # of one text
-Weights = Mapping[str, float]  # by the name of a part
+Source = str | None  # the name of a field, or None for the text
+
+
+class Located(NamedTuple):
+    """One text's parts and where they come from. A span counts within its source, as written."""
+
+    parts: Parts
+    found: Occurrences  # of each part
+    sources: list[Source]  # of each part
+    words: dict[Source, list[Span]]  # that a reader sees
 
 
 class Analyzer(ABC):
     """Turns texts into features. Threads can share one."""
-
-    normalises = False
 
     def bags(
         self,
@@ -22,14 +32,12 @@ class Analyzer(ABC):
         fields: Sequence[Fields] | None = None,
         weights: Weights | None = None,
     ) -> Bags:
-        """Without weights, what learning adds. With weights, even none, what is scored."""
-        if max(map(len, texts), default=0) > MAX_CHARACTERS:
-            texts = [text[:MAX_CHARACTERS] for text in texts]
-        return tally(self.occurrences(texts), normalise=self.normalises)
+        """Without weights, what learning adds. With weights, even empty ones, what is scored."""
+        parts = self.parts(texts, fields)
+        return parts.learned() if weights is None else parts.weighted(weights)
 
     @abstractmethod
-    def occurrences(self, texts: Sequence[str]) -> Occurrences: ...
+    def parts(self, texts: Sequence[str], fields: Sequence[Fields] | None = None) -> Parts: ...
 
     @abstractmethod
-    def locate(self, text: str) -> tuple[Occurrences, list[Span]]:
-        """One text's occurrences with their spans, and the spans of the words a reader sees."""
+    def locate(self, text: str, fields: Fields = None) -> Located: ...

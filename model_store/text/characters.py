@@ -2,22 +2,28 @@
 
 import sys
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesq.model_store.jit import Array, compiled
+from bayesq.model_store.jit import Array, compiled, inlined
+from bayesq.model_store.text.chinese import simplified
 
 # A unit is a token by itself. A head is a letter that always starts a new word.
-SPACE, MARK, UNIT, HEAD, LETTER = range(1, 6)
+IGNORED, SPACE, MARK, UNIT, HEAD, LETTER, CAPITAL = range(7)
 
 _UNSPACED = ("CJK", "IDEOGRAPHIC", "HIRAGANA", "KATAKANA", "HANGUL", "BOPOMOFO")
 _UNSPACED_ALPHABETS = ("THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")
 
-# One entry a code point, filled when first met: its folded form, its kind and two flags.
-_KIND_SHIFT, _KNOWN, _CONTEXTUAL = 24, 1 << 30, 1 << 29
+# One entry a code point, filled when first met: its folded form, its kind and three flags.
+_KIND_SHIFT, _KNOWN, _CONTEXTUAL, _RARE = 24, 1 << 30, 1 << 29, 1 << 28
+_COMPOSES, _MARKUP = 1, 2  # what a text may need beyond the table
+_LESS, _MORE, _SLASH, _BANG, _EQUALS, _AND, _HASH, _SEMICOLON = map(ord, "<>/!=&#;")
+_B, _R, _ZERO, _NINE = map(ord, "br09")
+_FIRST_TAG = 8  # characters within which a lone tag such as <p> can open a text
 _MOST_MARKS = 30  # in a row; sorting them takes quadratic time
 _TABLE = np.zeros(sys.maxunicode + 1, np.int32)
 
@@ -34,16 +40,37 @@ class Characters(NamedTuple):
         return codes.tobytes().decode("utf-32-le")
 
 
-def fold(texts: Sequence[str]) -> Characters:
-    """Applies NFKC and lower case: by table where a character maps to one, which is the rule."""
-    characters, contextual = _look_up(texts)
-    if contextual.any():
+def fold(texts: Sequence[str], render: Callable[[int], str] | None = None) -> Characters:
+    """Applies NFKC and lower case, drops accents and invisible characters, and simplifies Chinese.
+
+    All of it is done by table where a character maps to one, which is the rule. `render` is given
+    the index of each text that may be HTML, and returns what to fold in its place.
+    """
+    characters, needs = _look_up(texts)
+    if not needs.any():
+        return characters
+    if render and (needs & _MARKUP).any():
         texts = [
-            normalize(text) if needed else text
-            for text, needed in zip(texts, contextual, strict=True)
+            render(at) if need & _MARKUP else texts[at] for at, need in enumerate(needs.tolist())
         ]
-        characters, _ = _look_up(texts)
+        characters, needs = _look_up(texts)
+    if (needs & _COMPOSES).any():
+        pairs = zip(texts, needs.tolist(), strict=True)
+        characters, _ = _look_up([normalize(t) if need & _COMPOSES else t for t, need in pairs])
     return characters
+
+
+def may_be_html(text: str) -> bool:
+    return bool(_look_up([text])[1][0] & _MARKUP)
+
+
+def unfolded(text: str, spans: Array) -> tuple[int, Array]:
+    """Counts the dropped characters back into spans of a folded text, and into its length."""
+    if _look_up([text])[1][0] & _COMPOSES:
+        text = normalize(text)
+        _look_up([text])
+    kept = np.flatnonzero((_TABLE[_code_points(text)] >> _KIND_SHIFT) & 7)
+    return len(text), np.stack([kept[spans[:, 0]], kept[spans[:, 1] - 1] + 1], axis=1)
 
 
 def normalize(text: str) -> str:
@@ -60,52 +87,116 @@ def _long_runs_of_marks() -> Any:
     return regex.compile(rf"[\p{{M}}\uff9e\uff9f]{{{_MOST_MARKS + 1},}}")
 
 
+def _code_points(text: str) -> Array:
+    try:
+        return np.frombuffer(text.encode("latin-1"), np.uint8)  # a plain copy, so much faster
+    except UnicodeEncodeError:
+        return np.frombuffer(text.encode("utf-32-le"), np.uint32)
+
+
 def _look_up(texts: Sequence[str]) -> tuple[Characters, Array]:
-    raw = np.frombuffer("".join(texts).encode("utf-32-le"), np.uint32)
-    bounds = np.zeros(len(texts) + 1, np.int64)
-    np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)), out=bounds[1:])
-    characters = Characters(bounds, np.empty_like(raw), np.empty(len(raw), np.uint8))
-    contextual = np.empty(len(texts), np.bool_)
-    while not _translate(raw, _TABLE, *characters, contextual):
+    raw = _code_points("".join(texts))
+    sizes = np.fromiter(map(len, texts), np.int64, len(texts))
+    bounds, needs = np.zeros(len(texts) + 1, np.int64), np.empty(len(texts), np.uint8)
+    codes, kinds = np.empty(len(raw), np.uint32), np.empty(len(raw), np.uint8)
+    while not _translate(raw, sizes, _TABLE, bounds, codes, kinds, needs):
         for code in np.unique(raw[_TABLE[raw] == 0]).tolist():
             _TABLE[code] = _describe(chr(code))
-    return characters, contextual
+    return Characters(bounds, codes[: bounds[-1]], kinds[: bounds[-1]]), needs
 
 
 def _describe(char: str) -> int:
     normal = unicodedata.normalize("NFKC", char)
-    folded = (normal if len(normal) == 1 else char).lower()[0]
+    single = normal if len(normal) == 1 else char
+    folded = _plain(single.lower()[0])
     kind = _kind(folded)
     jamo = "\u1100" <= folded <= "\u11ff"
     combines = jamo or unicodedata.category(folded).startswith("M")
     contextual = kind != SPACE and (combines or (len(normal) > 1 and kind != MARK))
-    return _KNOWN | (_CONTEXTUAL if contextual else 0) | kind << _KIND_SHIFT | ord(folded)
+    flags = _CONTEXTUAL * (contextual and not _is_invisible(char))
+    flags |= _RARE * (kind == IGNORED or char in "<&")
+    kind = CAPITAL if kind == LETTER and single.isupper() else kind
+    return _KNOWN | flags | kind << _KIND_SHIFT | ord(folded)
+
+
+def _plain(char: str) -> str:
+    """Only Latin and Greek lose their marks: in other scripts a mark makes another letter."""
+    name = unicodedata.name(char, "")
+    if name.startswith("CJK"):
+        return simplified(char)
+    if name.startswith(("LATIN SMALL LETTER", "GREEK SMALL LETTER")):
+        with suppress(KeyError):
+            return unicodedata.lookup(name.partition(" WITH ")[0])
+    return char
+
+
+def _is_invisible(char: str) -> bool:
+    name = unicodedata.name(char, "")
+    return unicodedata.category(char) == "Cf" or "VARIATION SELECTOR" in name or char == "\u034f"
 
 
 def _kind(char: str) -> int:
     category, name = unicodedata.category(char), unicodedata.name(char, "")
+    if _is_invisible(char) or "\u0300" <= char <= "\u036f":  # accents that NFKC left on their own
+        return IGNORED
     if category in ("So", "Cn"):  # emoji, with those newer than this Python's Unicode
         return UNIT
-    if category[0] in "ZC" or name.startswith("VARIATION SELECTOR"):
+    if category[0] in "ZC":
         return SPACE
     if category[0] in "PS":
         return MARK
     return UNIT if name.startswith(_UNSPACED + _UNSPACED_ALPHABETS) else LETTER
 
 
+@inlined
+def is_digit(code: int) -> bool:
+    return _ZERO <= code <= _NINE
+
+
 @compiled
 def _translate(
-    raw: Array, table: Array, bounds: Array, codes: Array, kinds: Array, contextual: Array
+    raw: Array, sizes: Array, table: Array, bounds: Array, codes: Array, kinds: Array, needs: Array
 ) -> bool:
     """Returns whether the table knew every character."""
-    known = _KNOWN
-    for text in range(len(bounds) - 1):
-        flags = 0
-        for at in range(np.uint64(bounds[text]), np.uint64(bounds[text + 1])):
+    known, end, used = _KNOWN, np.uint64(0), np.uint64(0)
+    for text in range(len(sizes)):
+        start, end = end, end + np.uint64(sizes[text])
+        flags, markup = 0, False
+        for at in range(start, end):
             entry = table[raw[at]]
-            codes[at] = entry & ((1 << _KIND_SHIFT) - 1)
-            kinds[at] = (entry >> _KIND_SHIFT) & 7
             flags |= entry
             known &= entry
-        contextual[text] = flags & _CONTEXTUAL != 0
+            if entry & _RARE:
+                if (entry >> _KIND_SHIFT) & 7 == IGNORED:
+                    continue
+                markup = markup or _starts_markup(raw[at:end], bool(at - start < _FIRST_TAG))
+            codes[used] = entry & ((1 << _KIND_SHIFT) - 1)
+            kinds[used] = (entry >> _KIND_SHIFT) & 7
+            used += np.uint64(1)
+        bounds[text + 1] = used
+        needs[text] = _COMPOSES * (flags & _CONTEXTUAL != 0) | _MARKUP * markup
     return known != 0
+
+
+@inlined
+def _starts_markup(raw: Array, is_first: bool) -> bool:
+    """Whether this may be a tag or an entity. It spares most plain texts a closer look."""
+    at = 2 if len(raw) > 1 and (raw[1] == _SLASH or raw[1] == _HASH) else 1
+    at = _name_end(raw, at)
+    if at == 1 or at >= len(raw):
+        return bool(len(raw) > 1 and raw[0] == _LESS and raw[1] == _BANG)
+    if raw[0] == _AND:
+        return bool(raw[at] == _SEMICOLON and at > 2)
+    if raw[1] == _SLASH or (at == 3 and raw[1] | 32 == _B and raw[2] | 32 == _R):
+        return True
+    if raw[at] > 32:
+        return bool(is_first and raw[at] == _MORE)
+    at = _name_end(raw, at + 1)
+    return bool(at < len(raw) and raw[at] == _EQUALS)
+
+
+@inlined
+def _name_end(raw: Array, at: int) -> int:
+    while at < len(raw) and (97 <= raw[at] | 32 <= 122 or (at > 1 and is_digit(raw[at]))):
+        at += 1
+    return at

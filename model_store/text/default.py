@@ -1,53 +1,81 @@
 """The default analyzer: word and character n-grams, for any script."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
+from hashlib import blake2b
 from typing import Any
 
 import numpy as np
 
+from bayesq.model_store.jit import Array
 from bayesq.model_store.text import ngrams
-from bayesq.model_store.text.analyzer import Analyzer, Span
+from bayesq.model_store.text.analyzer import Analyzer, Fields, Located, Source, Span
 from bayesq.model_store.text.characters import HEAD, LETTER, SPACE, Characters, fold
-from bayesq.model_store.text.features import Occurrences
+from bayesq.model_store.text.families import WORD
+from bayesq.model_store.text.features import Occurrences, tally
+from bayesq.model_store.text.parts import Parts, treatment
+from bayesq.model_store.text.reading import Reading, in_source, read
 from bayesq.model_store.text.recipe import Recipe
-from bayesq.model_store.text.words import PIECES, Phrases, as_written, merged
+from bayesq.model_store.text.words import PIECES, Phrases, merged
 
 
 class DefaultAnalyzer(Analyzer):
-    normalises = True
-
     def __init__(self, recipe: Recipe) -> None:
         self._stop_words = set(_folded(recipe.stop_words))
         words = _folded([word for word, _ in recipe.dictionary])
         self._dictionary = dict(zip(words, (count for _, count in recipe.dictionary), strict=True))
         self._phrases = Phrases([*self._stop_words, *self._dictionary])
 
-    def occurrences(self, texts: Sequence[str]) -> Occurrences:
-        return ngrams.extract(self._characters(texts))
+    def parts(self, texts: Sequence[str], fields: Sequence[Fields] | None = None) -> Parts:
+        return self._analyze(read(texts, fields))[0]
 
-    def locate(self, text: str) -> tuple[Occurrences, list[Span]]:
-        characters = self._characters([text])
-        found = ngrams.extract(characters, spans=True)
-        words = [s for s in self._words(_text(characters, 0)) if characters.kinds[s[0]] != SPACE]
-        spans = np.concatenate([np.array(words, np.int64).reshape(-1, 2), found.spans])
-        spans = as_written(text, len(characters.codes), spans)
-        return found._replace(spans=spans[len(words) :]), merged(spans[: len(words)].tolist())
+    def locate(self, text: str, fields: Fields = None) -> Located:
+        reading = read([text], [fields])
+        parts, found = self._analyze(reading, spans=True)
+        written: list[tuple[Source, str]] = [(None, text)]
+        written += [(field.name, field.value) for field in reading.fields]
+        bounds = reading.characters.bounds
+        owners = bounds.searchsorted(found.spans[:, 0], "right") - 1
+        words = {}
+        for index, (source, original) in enumerate(written):
+            spans = found.spans[owners == index] - bounds[index]
+            # An address or a link is one word, made of several pieces.
+            whole = spans[found.keys[owners == index] >> np.uint64(60) == WORD]
+            seen = np.concatenate([self._seen_words(reading, index), whole])
+            spans = in_source(original, np.concatenate([seen, spans]))
+            found.spans[owners == index] = spans[len(seen) :]
+            words[source] = merged(sorted(spans[: len(seen)].tolist()))
+        names = [reading.names[role].partition(":") for role in parts.roles]
+        return Located(parts, found, [name if colon else None for _, colon, name in names], words)
 
-    def _characters(self, texts: Sequence[str]) -> Characters:
-        """Blanks out stop words, and makes each dictionary word one token."""
-        characters = fold(texts)
+    def _analyze(self, reading: Reading, *, spans: bool = False) -> tuple[Parts, Occurrences]:
+        characters, layout, names, _ = reading
         if self._stop_words or self._dictionary:
-            for index, offset in enumerate(characters.bounds[:-1].tolist()):
-                text, kinds = _text(characters, index), characters.kinds[offset:]
-                for start, end in self._words(text):
-                    if text[start:end] in self._stop_words:
-                        kinds[start:end] = SPACE
-                    elif self._dictionary.get(text[start:end], 0) != 0:  # to jieba, 0 removes it
-                        kinds[start], kinds[start + 1 : end] = HEAD, LETTER
-                        if end < len(text) and kinds[end] == LETTER:
-                            kinds[end] = HEAD
-        return characters
+            self._apply_word_lists(characters)
+        found = ngrams.extract(characters, layout, _styles(tuple(names)), spans=spans)
+        return Parts(layout.bounds, tally(found, normalise=True), layout.roles, names), found
+
+    def _apply_word_lists(self, characters: Characters) -> None:
+        """Blanks out stop words, and makes each dictionary word one token."""
+        for index, offset in enumerate(characters.bounds[:-1].tolist()):
+            text, kinds = _text(characters, index), characters.kinds[offset:]
+            for start, end in self._words(text):
+                if text[start:end] in self._stop_words:
+                    kinds[start:end] = SPACE
+                elif self._dictionary.get(text[start:end], 0) != 0:  # to jieba, 0 removes it
+                    kinds[start], kinds[start + 1 : end] = HEAD, LETTER
+                    if end < len(text) and kinds[end] >= LETTER:
+                        kinds[end] = HEAD
+
+    def _seen_words(self, reading: Reading, index: int) -> Array:
+        """Of one text or field, but for what is blanked and the ">" of quotes."""
+        characters = reading.characters
+        counts = np.zeros(len(characters.kinds), np.bool_)
+        for start, end in reading.layout.runs.tolist():
+            counts[start:end] = characters.kinds[start:end] != SPACE
+        words = np.array([*self._words(_text(characters, index))], np.int64).reshape(-1, 2)
+        seen: Array = words[counts[words[:, 0] + characters.bounds[index]]]
+        return seen
 
     def _words(self, text: str) -> Iterator[Span]:
         done = 0
@@ -79,6 +107,15 @@ class DefaultAnalyzer(Analyzer):
             if word:
                 segmenter.add_word(word, frequency, None)
         return segmenter
+
+
+@lru_cache(maxsize=64)
+def _styles(names: tuple[str, ...]) -> Array:
+    def style(name: str) -> tuple[int, bool, int]:
+        how, digest = treatment(name), blake2b(name.encode(), digest_size=8).digest()
+        return how.tokens, how.detailed, how.own_counts * (int.from_bytes(digest) >> 4)
+
+    return np.array(list(map(style, names)), ngrams.STYLE)
 
 
 def _folded(words: Sequence[str]) -> list[str]:

@@ -1,6 +1,5 @@
 """A feature is a 64-bit key: its family in the top four bits, a hash of its text below."""
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +20,7 @@ class Occurrences(NamedTuple):
 
 
 class Bags(NamedTuple):
-    """Each text's distinct features, and the amount that learning it adds to each."""
+    """Each text's features and their amounts. In what is learned, a key comes once in a text."""
 
     bounds: Array
     keys: Array
@@ -36,13 +35,9 @@ class Bags(NamedTuple):
 
     def amounts_in(self, other: "Bags") -> Array:
         """For each feature here, its amount in the corresponding text of `other`."""
-        found: list[int] = []
-        for (start, end), (first, last) in zip(
-            pairwise(self.bounds), pairwise(other.bounds), strict=True
-        ):
-            theirs = dict(zip(other.keys[first:last], other.amounts[first:last], strict=True))
-            found.extend(theirs.get(key, 0) for key in self.keys[start:end])
-        return np.array(found, np.int64)
+        found = np.zeros_like(self.amounts)
+        _find_amounts(self, other, _slots(other.bounds), found)
+        return found
 
 
 @inlined
@@ -75,37 +70,91 @@ def home_slot(key: np.uint64, mask: np.uint64) -> np.uint64:
 
 def tally(found: Occurrences, *, normalise: bool) -> Bags:
     """Counts repeats. Normalised amounts are 1 + ln(repeats), at unit length for each text."""
-    longest = int((found.bounds[1:] - found.bounds[:-1]).max(initial=256))
-    slots = np.zeros(4 << longest.bit_length(), np.uint32)
-    bounds, amounts = np.zeros_like(found.bounds), np.empty(len(found.keys), np.int64)
-    keys = np.empty_like(found.keys)
-    _tally(found.bounds, found.keys, normalise, slots, Bags(bounds, keys, amounts))
-    return Bags(bounds, keys[: bounds[-1]], amounts[: bounds[-1]])
+    return _tallied(found.bounds, found.keys, None, normalise)
+
+
+def summed(bags: Bags) -> Bags:
+    """Adds up the amounts of a key that comes more than once in a text."""
+    return _tallied(*bags, normalise=False)
+
+
+def scaled(bags: Bags, factors: Array) -> Bags:
+    """Multiplies each bag by its factor, in integers. A factor of 0 empties the bag."""
+    fixed = np.rint(factors * ONE).astype(np.int64)
+    if not fixed.all():
+        sizes = bags.sizes()
+        kept = np.repeat(fixed != 0, sizes)
+        bounds = np.concatenate(([0], np.cumsum(sizes * (fixed != 0))))
+        bags = Bags(bounds, bags.keys[kept], bags.amounts[kept])
+    amounts = np.empty_like(bags.amounts)
+    _scale(bags, fixed, amounts)
+    return bags._replace(amounts=amounts)
+
+
+def _tallied(bounds: Array, keys: Array, amounts: Array | None, normalise: bool) -> Bags:
+    bags = Bags(np.zeros_like(bounds), np.empty_like(keys), np.empty(len(keys), np.int64))
+    _tally(bounds, keys, amounts, normalise, _slots(bounds), bags)
+    return Bags(bags.bounds, bags.keys[: bags.bounds[-1]], bags.amounts[: bags.bounds[-1]])
+
+
+def _slots(bounds: Array) -> Array:
+    """A hash table with room for the longest text.
+
+    A slot holds a position in the batch plus one, so earlier texts' slots read as free.
+    """
+    longest = int((bounds[1:] - bounds[:-1]).max(initial=256))
+    return np.zeros(4 << longest.bit_length(), np.uint32)
+
+
+@inlined
+def _slot_of(key: np.uint64, keys: Array, first: np.uint64, slots: Array) -> np.uint64:
+    mask, step = np.uint64(len(slots) - 1), np.uint64(1)
+    slot = home_slot(key, mask)
+    while slots[slot] > first and keys[slots[slot] - step] != key:
+        slot = (slot + step) & mask
+    return slot
 
 
 @compiled
-def _tally(bounds: Array, keys: Array, normalise: bool, slots: Array, bags: Bags) -> None:
-    # A slot holds a position in the output plus one, so earlier texts' slots read as free.
+def _tally(
+    bounds: Array, keys: Array, given: Array | None, normalise: bool, slots: Array, bags: Bags
+) -> None:
     ends, distinct, amounts = bags
-    mask = np.uint64(len(slots) - 1)
     step = np.uint64(1)
     used = np.uint64(0)
     for text in range(len(bounds) - 1):
         first = used
-        for key in keys[bounds[text] : bounds[text + 1]]:
-            slot = home_slot(key, mask)
-            while slots[slot] > first and distinct[slots[slot] - step] != key:
-                slot = (slot + step) & mask
+        for at in range(np.uint64(bounds[text]), np.uint64(bounds[text + 1])):
+            key, amount = keys[at], 1 if given is None else given[at]
+            slot = _slot_of(key, distinct, first, slots)
             if slots[slot] > first:
-                amounts[slots[slot] - step] += 1
+                amounts[slots[slot] - step] += amount
             else:
                 distinct[used] = key
-                amounts[used] = 1
+                amounts[used] = amount
                 used += step
                 slots[slot] = used
         ends[text + 1] = used
         if normalise:
             _normalise(amounts[first:used])
+
+
+@compiled
+def _find_amounts(bags: Bags, other: Bags, slots: Array, found: Array) -> None:
+    for text in range(len(bags.bounds) - 1):
+        first = np.uint64(other.bounds[text])
+        for at in range(other.bounds[text], other.bounds[text + 1]):
+            slots[_slot_of(other.keys[at], other.keys, first, slots)] = at + 1
+        for at in range(bags.bounds[text], bags.bounds[text + 1]):
+            place = slots[_slot_of(bags.keys[at], other.keys, first, slots)]
+            found[at] = other.amounts[place - 1] if place > first else 0
+
+
+@compiled
+def _scale(bags: Bags, factors: Array, amounts: Array) -> None:
+    for bag, factor in enumerate(factors):
+        for at in range(np.uint64(bags.bounds[bag]), np.uint64(bags.bounds[bag + 1])):
+            amounts[at] = (bags.amounts[at] * factor + ONE // 2) >> 16
 
 
 @inlined

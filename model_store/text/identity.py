@@ -37,7 +37,7 @@ def _hash(bounds: Array, codes: Array, kinds: Array, hashes: Array) -> None:
             if kinds[at] == SPACE:
                 is_apart = True
                 continue
-            if is_apart and last == LETTER and kinds[at] == LETTER:  # only there it means something
+            if is_apart and last >= LETTER and kinds[at] >= LETTER:  # only there it means something
                 digest = chain(digest, _GAP)
             digest, last, is_apart = chain(digest, np.uint64(codes[at])), kinds[at], False
         hashes[text] = digest

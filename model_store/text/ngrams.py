@@ -5,38 +5,48 @@ from typing import Any
 import numpy as np
 
 from bayesq.model_store.jit import Array, compiled, inlined
-from bayesq.model_store.text import characters as kind
 from bayesq.model_store.text import families as family
 from bayesq.model_store.text.characters import Characters
 from bayesq.model_store.text.features import Occurrences, chain, feature, join
+from bayesq.model_store.text.layout import Layout
+from bayesq.model_store.text.parts import MAX_TOKENS
+from bayesq.model_store.text.tokenizer import SEED, TOKEN, tokenize
 
-MAX_TOKENS = 5000  # bounds what one text can cost Redis to learn
 SHORT_TEXT = 60  # up to this many words, spelling and position carry evidence too
 _PAIRED = 200  # words that give pairs; further in, pairs add more noise than evidence
-_STEM = 5  # a word's first letters stand in for its stem, in any language
 _SPELLED = 40  # letters of a word that give character 4-grams
 _LEADING = 4
-_SEED, _START, _END = np.uint64(0x243F6A8885A308D3), np.uint64(2), np.uint64(3)
-_TOKEN = np.dtype(
-    [("whole", "u8"), ("stem", "u8"), ("start", "u4"), ("end", "u4"), ("unit", "?")], align=True
-)
+_START, _END = np.uint64(2), np.uint64(3)
+# How the parts of one role are read: how many tokens, whether for spelling and position too,
+# and what is mixed into their keys to give them counts of their own.
+STYLE = np.dtype([("tokens", "i8"), ("detailed", "?"), ("salt", "u8")], align=True)
 
 
-def extract(characters: Characters, *, spans: bool = False) -> Occurrences:
-    most = np.minimum(4 * np.diff(characters.bounds), 3 * MAX_TOKENS) + 16
-    keys = np.empty(most.sum(), np.uint64)
+def extract(
+    characters: Characters, layout: Layout, styles: Array, *, spans: bool = False
+) -> Occurrences:
+    """The features of each part. Spans count from the start of the batch."""
+    parts = len(layout.roles)
+    # A character gives at most four features, and those of fields may be read twice.
+    size = len(characters.codes) + int(
+        characters.bounds[-1] - characters.bounds[len(layout.bounds) - 1]
+    )
+    keys = np.empty(4 * min(size, parts * MAX_TOKENS) + 16 * parts, np.uint64)
     places = np.empty((len(keys) if spans else 0, 2), np.int64)
-    words, marks = np.empty(MAX_TOKENS, _TOKEN), np.empty(MAX_TOKENS, _TOKEN)
-    bounds = np.zeros_like(characters.bounds)
-    _extract(*characters, words, marks, bounds, keys, places)
+    words, marks = np.empty(MAX_TOKENS, TOKEN), np.empty(MAX_TOKENS, TOKEN)
+    bounds = np.zeros(parts + 1, np.int64)
+    _extract(*characters[1:], *layout[1:], styles, words, marks, bounds, keys, places)
     return Occurrences(bounds, keys[: bounds[-1]], places[: bounds[-1]])
 
 
 @compiled
 def _extract(
-    bounds: Array,
     codes: Array,
     kinds: Array,
+    roles: Array,
+    extents: Array,
+    runs: Array,
+    styles: Array,
     words: Array,
     marks: Array,
     ends: Array,
@@ -44,41 +54,21 @@ def _extract(
     spans: Array,
 ) -> None:
     at = 0
-    for text in range(len(bounds) - 1):
-        start, end = bounds[text], bounds[text + 1]
-        n_words, n_marks = _tokenize(codes[start:end], kinds[start:end], words, marks)
+    for part in range(len(roles)):
+        style, own = styles[roles[part]], runs[extents[part, 0] : extents[part, 1]]
+        n_words, n_marks = tokenize(codes, kinds, own, style["tokens"], words, marks)
         if n_words == 0:  # a text such as ":-)" has only its punctuation to go by
             at = _words(marks[:n_marks], keys, spans, at)
         else:
             at = _words(words[:n_words], keys, spans, at)
             for mark in marks[:n_marks]:
                 at = _emit(family.PUNCTUATION, mark["whole"], mark, mark, keys, spans, at)
-        if 0 < n_words <= SHORT_TEXT:
-            at = _spelling(words[:n_words], codes[start:end], keys, spans, at)
+        if style["detailed"] and 0 < n_words <= SHORT_TEXT:
+            at = _spelling(words[:n_words], codes, keys, spans, at)
             at = _position(words[:n_words], keys, spans, at)
-        ends[text + 1] = at
-
-
-@inlined
-def _tokenize(codes: Array, kinds: Array, words: Array, marks: Array) -> tuple[int, int]:
-    n_words = n_marks = 0
-    step, at, size = np.uint64(1), np.uint64(0), np.uint64(len(codes))
-    while at < size and n_words + n_marks < MAX_TOKENS:
-        start, first = at, kinds[at]
-        at += step
-        if first == kind.SPACE:
-            continue
-        whole = stem = chain(_SEED, np.uint64(codes[start]))
-        while first >= kind.HEAD and at < size and kinds[at] == kind.LETTER:
-            whole = chain(whole, np.uint64(codes[at]))
-            stem = whole if at - start < _STEM else stem
-            at += step
-        token = marks[n_marks] if first == kind.MARK else words[n_words]
-        token["whole"], token["stem"], token["unit"] = whole, stem, first < kind.HEAD
-        token["start"], token["end"] = start, at
-        n_marks += first == kind.MARK
-        n_words += first != kind.MARK
-    return n_words, n_marks
+        for place in range(ends[part], at if style["salt"] else 0):
+            keys[place] ^= style["salt"]
+        ends[part + 1] = at
 
 
 @inlined
@@ -112,6 +102,8 @@ def _spelling(words: Array, codes: Array, keys: Array, spans: Array, at: int) ->
     """Character 4-grams within `<word>`; for units, triples and pairs one apart."""
     for index in range(len(words)):
         word = words[index]
+        if word["by_kind"]:
+            continue
         if not word["unit"]:
             letters = codes[word["start"] : min(word["end"], word["start"] + _SPELLED)]
             # The window holds the last four characters, 16 bits of each.
@@ -120,7 +112,7 @@ def _spelling(words: Array, codes: Array, keys: Array, spans: Array, at: int) ->
                 letter = np.uint64(letters[place]) if place < len(letters) else _END
                 window = (window << np.uint64(16)) ^ letter
                 if place >= 2:
-                    at = _emit(family.GRAM, chain(_SEED, window), word, word, keys, spans, at)
+                    at = _emit(family.GRAM, chain(SEED, window), word, word, keys, spans, at)
         elif index >= 2:
             first = words[index - 2]
             apart = join(first["stem"], word["stem"])
@@ -146,4 +138,4 @@ def _position(words: Array, keys: Array, spans: Array, at: int) -> int:
     half_octaves = 0
     while (2 << half_octaves) <= len(words) ** 2:
         half_octaves += 1
-    return _emit(family.LENGTH, chain(_SEED, np.uint64(half_octaves)), first, last, keys, spans, at)
+    return _emit(family.LENGTH, chain(SEED, np.uint64(half_octaves)), first, last, keys, spans, at)

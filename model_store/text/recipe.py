@@ -11,8 +11,12 @@ Preset = Literal["default", "classic", "vote"]
 PRESETS: tuple[Preset, ...] = get_args(Preset)
 
 # Raise a preset's revision with any change to the features that it gives a text.
-_REVISIONS: dict[Preset, int] = {"default": 1, "classic": 1, "vote": 1}
-_TOKENIZERS: dict[Preset, str] = {"default": "rjieba", "classic": "nltk", "vote": "jieba"}
+_REVISIONS: dict[Preset, int] = {"default": 2, "classic": 1, "vote": 1}
+_LIBRARIES: dict[Preset, tuple[str, ...]] = {
+    "default": ("opencc", "rjieba"),
+    "classic": ("nltk",),
+    "vote": ("jieba",),
+}
 
 
 class Recipe(Struct, frozen=True):
@@ -24,16 +28,13 @@ class Recipe(Struct, frozen=True):
 @cache
 def fingerprint(preset: Preset) -> str:
     """Names this installation's analyzer. Equal fingerprints give equal features."""
-    library = _TOKENIZERS[preset]
-    return (
-        f"{preset}/{_REVISIONS[preset]} unicode/{unicodedata.unidata_version} "
-        f"{library}/{version(library)}"
-    )
+    libraries = " ".join(f"{name}/{version(name)}" for name in _LIBRARIES[preset])
+    return f"{preset}/{_REVISIONS[preset]} unicode/{unicodedata.unidata_version} {libraries}"
 
 
 def gives_same_features(recipe: Recipe, first: str, second: str) -> bool:
     """Compares two fingerprints, as far as they matter to the recipe."""
     words = [*recipe.stop_words, *(word for word, _ in recipe.dictionary)]
     # The default analyzer segments Chinese only to match word lists.
-    parts = 2 if recipe.preset == "default" and all(map(str.isascii, words)) else None
+    parts = 3 if recipe.preset == "default" and all(map(str.isascii, words)) else None
     return first.split()[:parts] == second.split()[:parts]

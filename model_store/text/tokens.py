@@ -9,9 +9,10 @@ from itertools import accumulate, chain
 
 import numpy as np
 
-from bayesq.model_store.text.analyzer import Analyzer, Span
+from bayesq.model_store.text.analyzer import MAX_CHARACTERS, Analyzer, Fields, Located, Span
 from bayesq.model_store.text.families import WORD
-from bayesq.model_store.text.features import Occurrences
+from bayesq.model_store.text.features import Occurrences, tally
+from bayesq.model_store.text.parts import Parts
 from bayesq.model_store.text.recipe import Recipe
 
 MAX_TOKENS = 15_000  # bounds what one text can cost Redis to learn
@@ -29,16 +30,22 @@ class TokenAnalyzer(Analyzer):
     @abstractmethod
     def spans(self, text: str, tokens: list[str]) -> list[Span]: ...
 
-    def occurrences(self, texts: Sequence[str]) -> Occurrences:
-        tokens = [self.tokens(text)[:MAX_TOKENS] for text in texts]
+    def parts(self, texts: Sequence[str], fields: Sequence[Fields] | None = None) -> Parts:
+        """Each text is one body, and fields are not read."""
+        bags = tally(self._occurrences(texts), normalise=False)
+        return Parts(np.arange(len(texts) + 1), bags, np.zeros(len(texts), np.int64), ["body"])
+
+    def locate(self, text: str, fields: Fields = None) -> Located:
+        text = text[:MAX_CHARACTERS]
+        spans = self.spans(text, self.tokens(text)[:MAX_TOKENS])
+        found = self._occurrences([text])._replace(spans=np.array(spans, np.int64).reshape(-1, 2))
+        return Located(self.parts([text]), found, [None], {None: sorted(set(spans))})
+
+    def _occurrences(self, texts: Sequence[str]) -> Occurrences:
+        tokens = [self.tokens(text[:MAX_CHARACTERS])[:MAX_TOKENS] for text in texts]
         bounds = np.array([0, *accumulate(map(len, tokens))], np.int64)
         keys = np.fromiter(map(_key, chain.from_iterable(tokens)), np.uint64, bounds[-1])
         return Occurrences(bounds, keys, np.empty((0, 2), np.int64))
-
-    def locate(self, text: str) -> tuple[Occurrences, list[Span]]:
-        spans = self.spans(text, self.tokens(text)[:MAX_TOKENS])
-        found = self.occurrences([text])._replace(spans=np.array(spans, np.int64).reshape(-1, 2))
-        return found, sorted(set(spans))
 
 
 @lru_cache(maxsize=1 << 16)

@@ -9,7 +9,7 @@ import numpy as np
 
 from bayesq.model_store.jit import Array
 from bayesq.model_store.text.analyzer import Span
-from bayesq.model_store.text.characters import normalize
+from bayesq.model_store.text.characters import normalize, unfolded
 
 HAN = "\u3400-\u9fff\U00020000-\U000323af"
 # Accents and vowel signs belong to their word, but `\w` leaves them out.
@@ -45,14 +45,13 @@ class Phrases:
                     yield start, end
 
 
-def as_written(text: str, folded_length: int, spans: Array) -> Array:
+def as_written(text: str, spans: Array) -> Array:
     """Takes spans of the folded text back to `text`, widened to whole visible characters."""
+    length, spans = unfolded(text, spans)
     characters = _visible_characters(text)
     written = np.array([len(each) for each in characters], np.int64)
     normal = np.array([len(normalize(each)) for each in characters], np.int64)
-    owners = np.repeat(
-        np.arange(len(written)), normal if normal.sum() == folded_length else written
-    )
+    owners = np.repeat(np.arange(len(written)), normal if normal.sum() == length else written)
     first, last = (owners.take(places, mode="clip") for places in (spans[:, 0], spans[:, 1] - 1))
     ends = written.cumsum()
     return np.stack([ends[first] - written[first], ends[last]], axis=1)
@@ -62,7 +61,10 @@ def merged(spans: Iterable[Span]) -> list[Span]:
     """Joins spans that overlap, as the parts of one emoji do."""
     joined: list[Span] = []
     for start, end in spans:
-        joined.append((joined.pop()[0] if joined and start < joined[-1][1] else start, end))
+        if joined and start < joined[-1][1]:
+            first, last = joined.pop()
+            start, end = first, max(end, last)
+        joined.append((start, end))
     return joined
 
 

@@ -70,28 +70,25 @@ def test_there_are_no_words_where_there_is_no_guess(service, client):
 def test_the_words_share_out_the_whole_score_but_for_length_and_prior(learned, text):
     classifier, analyzer = learned.classifier, learned.analyzer
     _, shares = explain(analyzer, classifier, text, [0, 1, 2, 3])
-    bag = analyzer.bags([text])
+    bag = analyzer.bags([text], None, {})
     of_length = classifier.score_features(bag)[bag.keys >> 60 == LENGTH].sum(0)
-    [whole], [prior] = learned.scores(text).values, learned.scores("").values
+    [whole], [prior] = classifier.score(bag).values, learned.scores("").values
     assert shares.sum(0) + of_length + prior == pytest.approx(whole, abs=1e-4)
 
 
 @quick
 @given(text=texts)
 def test_explaining_sees_the_features_that_scoring_sees(learned, text):
-    found, words = learned.analyzer.locate(text)
-    located, scored = (
-        tally(found, normalise=learned.analyzer.normalises),
-        learned.analyzer.bags([text]),
-    )
+    _, found, _, words = learned.analyzer.locate(text)
+    located, scored = tally(found, normalise=False), learned.analyzer.bags([text], None, {})
     assert located.keys.tolist() == scored.keys.tolist()
-    assert all(0 <= start < end <= len(text) for start, end in words)
+    assert all(0 <= start < end <= len(text) for start, end in words[None])
 
 
 @quick
 @given(texts)
 def test_default_words_never_overlap_and_leave_out_no_letter(text):
-    _, words = analyzer_for(Recipe()).locate(text)
+    words = analyzer_for(Recipe()).locate(text).words[None]
     assert all(end <= start for (_, end), (start, _) in pairwise(words))
     covered = {at for start, end in words for at in range(start, end)}
     assert not [char for at, char in enumerate(text) if char.isalpha() and at not in covered]

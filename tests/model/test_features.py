@@ -28,7 +28,9 @@ def bag(text, **recipe):
 
 
 def words(text, **recipe):
-    return [text[start:end] for start, end in analyzer_for(Recipe(**recipe)).locate(text)[1]]
+    return [
+        text[start:end] for start, end in analyzer_for(Recipe(**recipe)).locate(text).words[None]
+    ]
 
 
 @pytest.mark.parametrize("recipe", RECIPES)

@@ -154,7 +154,10 @@ def test_a_new_segmenter_recounts_only_models_with_chinese_word_lists(idle, word
     client.feedback_many(samples())
     before = idle.store.metadata("default").state.generation.id
     idle.stop_workers()
-    idle.start_worker("from bayesq.model_store.text import recipe; recipe.version = lambda _: '99'")
+    idle.start_worker(
+        "from bayesq.model_store.text import recipe; old = recipe.version\n"
+        "recipe.version = lambda name: '99' if name == 'rjieba' else old(name)"
+    )
     client.feedback("billing", text="one more refund")
     assert (idle.store.metadata("default").state.generation.id != before) == is_recounted
 

@@ -16,6 +16,7 @@ def warm_up() -> None:
     analyzer, labels = analyzer_for(Recipe()), list[Label]()
     counts = count_changes(analyzer, labels, [], [Version(name, 0, name) for name in "ab"])
     bags, columns, mixture = analyzer.bags(["a"]), np.array([0]), MixtureClassifier()
+    bags.amounts_in(analyzer.bags(["Hi,\n<br>退货 e\u0301"], [{"subject": "a"}]))
     for classifier in mixture, MultinomialClassifier():  # one of each precision
         classifier.table.put(counts)
         classifier.table.repack()

@@ -1,0 +1,76 @@
+"""A text is read as parts, each with a bag of features and a weight."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesq.model_store.jit import Array
+from bayesq.model_store.text.features import Bags, scaled, summed
+
+Weights = Mapping[str, float]  # by the name of a part
+
+
+class Treatment(NamedTuple):
+    """How a part is read. A change to any but `scoring` needs a new revision in recipe.py."""
+
+    learning: float  # its weight in the counts
+    scoring: float  # its weight in a score, unless tuning has found a better one
+    tokens: int  # that are read; this bounds what one text can cost Redis to learn
+    detailed: bool = False  # whether spelling and position count too, if it is short
+    own_counts: bool = False
+
+
+MAX_TOKENS = 5000
+# A field's parts are named by one of the last three, a colon and the field's name.
+TREATMENTS = {
+    "body": Treatment(1, 1, MAX_TOKENS, detailed=True),
+    "greeting": Treatment(1 / 32, 0.1, 50),
+    "signature": Treatment(1 / 16, 0.1, 300),
+    "quote": Treatment(1 / 8, 0.15, 2000),
+    "text": Treatment(1 / 2, 0.5, 300, detailed=True),  # a field such as a subject
+    "field": Treatment(1 / 2, 0.5, 300, own_counts=True),  # the same field once more
+    "category": Treatment(1 / 4, 0.25, 20, own_counts=True),  # a field such as a channel
+}
+
+
+def treatment(name: str) -> Treatment:
+    return TREATMENTS[name.partition(":")[0]]
+
+
+class Parts(NamedTuple):
+    """Text `i` has the parts `bounds[i]:bounds[i + 1]`. The first is its body, even if empty."""
+
+    bounds: Array
+    bags: Bags  # one for each part
+    roles: Array  # part `j` is named `names[roles[j]]`
+    names: Sequence[str]
+
+    def weighted(self, weights: Weights) -> Bags:
+        """What is scored: each text's parts side by side, so that a key may come more than once."""
+        return self._by_text(self.scaled(weights))
+
+    def scaled(self, weights: Weights) -> Bags:
+        """The same, with one bag for each part."""
+        return self._scaled([weights.get(name, treatment(name).scoring) for name in self.names])
+
+    def alone(self, name: str) -> Bags:
+        """Each text's part of this name at weight 1, or an empty bag."""
+        return self.weighted({each: float(each == name) for each in self.names})
+
+    def learned(self) -> Bags:
+        """What learning adds, with each key once in a text."""
+        bags = self._by_text(self._scaled([treatment(name).learning for name in self.names]))
+        return bags if self._are_bodies else summed(bags)
+
+    @property
+    def _are_bodies(self) -> bool:
+        return len(self.roles) == len(self.bounds) - 1
+
+    def _scaled(self, weights: list[float]) -> Bags:
+        if self._are_bodies and weights[0] == 1:
+            return self.bags
+        return scaled(self.bags, np.array(weights, np.float64)[self.roles])
+
+    def _by_text(self, bags: Bags) -> Bags:
+        return bags if self._are_bodies else bags._replace(bounds=bags.bounds[self.bounds])
