@@ -2,19 +2,24 @@
 
 from typing import Any
 
-from bayesq.model_store.storage.metadata import ModelMetadata
+from bayesq.model_store.bayes.intervals import in_words, interval
+from bayesq.model_store.storage.metadata import DEFAULT_THRESHOLD, ModelMetadata, Tuning
 
 
 def tuning_figures(metadata: ModelMetadata) -> dict[str, Any]:
-    tuning, threshold = metadata.options.tuning, metadata.options.effective_threshold()
-    measured = tuning is not None and tuning.accuracy is not None
-    cutoff = tuning.at(threshold) if tuning else None
-    answered = (cutoff.answered if cutoff else 0.0) if measured else None
+    options = metadata.options
+    threshold, chosen = options.effective_threshold(), options.threshold_for_target()
+    tuning = options.tuning or Tuning(0, 0)
+    accuracy, size, cutoff = tuning.accuracy, tuning.sample_size, tuning.at(threshold)
+    answered = None if accuracy is None else cutoff.answered if cutoff else 0.0
     return {
         "threshold": min(threshold, 1.0),
-        "target_precision": metadata.options.target_precision,
-        "loo_accuracy": tuning.accuracy if tuning else None,
-        "loo_precision": cutoff.precision if cutoff else None,
+        "target_precision": options.target_precision,
+        "target_proven": chosen and chosen.is_proven,
+        "loo_accuracy": accuracy,
+        "loo_accuracy_interval": None if accuracy is None else interval(accuracy, size),
+        "loo_precision": cutoff and cutoff.precision,
+        "loo_precision_interval": cutoff and interval(cutoff.precision, cutoff.answered * size),
         "answered": answered,
         "unsure_rate": None if answered is None else 1 - answered,
     }
@@ -30,9 +35,21 @@ def describe_tuning(metadata: ModelMetadata) -> str:
     if not tuning or tuning.accuracy is None:
         return "It is not tuned yet: workers do that from 20 examples, `bayesq model tune` at once."
     earlier = f" when it had {tuning.examples:,} examples" * (tuning.examples != sum(sizes))
-    precision = figures["loo_precision"]
+    threshold, size = figures["threshold"], tuning.sample_size
+    unsure = f"At confidence {threshold:g}, {figures['unsure_rate']:.1%} of texts are unsure"
+    if figures["loo_precision"] is not None:
+        precision = in_words(figures["loo_precision"], figures["answered"] * size)
+        unsure += f", and {precision} of the other answers are right"
+    lines = [f"Leave-one-out accuracy {in_words(tuning.accuracy, size)}{earlier}.", f"{unsure}."]
+    if figures["target_proven"] is False:
+        lines.append(_unproven(figures["target_precision"], metadata.options.effective_threshold()))
+    return " ".join(lines)
+
+
+def _unproven(target: float, threshold: float) -> str:
+    if threshold > 1:
+        return f"No threshold reaches a precision of {target:g}, so every answer is unsure."
     return (
-        f"Leave-one-out accuracy {tuning.accuracy:.1%}{earlier}. "
-        f"At confidence {figures['threshold']:g}, {figures['unsure_rate']:.1%} of texts are unsure"
-        + ("." if precision is None else f", and {precision:.1%} of the other answers are right.")
+        f"There are too few examples to show a precision of {target:g}. Until there are enough, "
+        f"the threshold stays at or above the default, {DEFAULT_THRESHOLD:g}."
     )

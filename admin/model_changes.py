@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from bayesq.admin import waiting
+from bayesq.model_store.bayes.intervals import in_words
 from bayesq.model_store.storage.store import Store
 from bayesq.producer import BayesqError, Client
 
@@ -23,11 +24,12 @@ def relabel(store: Store, client: Client, old: str, new: str, *, merging: bool) 
 def check_target_precision(store: Store, model: str, target: float) -> bool:
     """Refuses a target that no threshold reaches. Returns False if that cannot be told yet."""
     options = replace(waiting.until_tuned(store, model).options, target_precision=target)
-    cutoffs = options.tuning.cutoffs if options.tuning else []
-    if cutoffs and options.effective_threshold() > 1:
-        best = max(cutoff.precision for cutoff in cutoffs)
+    if not (tuning := options.tuning) or not tuning.cutoffs:
+        return False
+    if options.effective_threshold() > 1:
+        best = max(tuning.cutoffs, key=lambda cutoff: cutoff.precision)
         raise BayesqError(
             f"no threshold reaches a precision of {target:g} on these examples: the best is "
-            f"{best:.3f}"
+            + in_words(best.precision, best.answered * tuning.sample_size)
         )
-    return bool(cutoffs)
+    return True

@@ -55,6 +55,8 @@ def describe(store: Store, model: str) -> Description:
         "dictionary_words": len(recipe.dictionary),
         "window": options.window,
         "labels_locked": options.locked_labels is not None,
+        "fallback_label": options.fallback_label,
+        "unsure_reply": options.unsure_reply,
         "rebuilding": bool(state.building),
         "rebuild_failure": state.rebuild_failure or None,
     } | ({"prior": options.prior} if recipe.preset == "classic" else {})

@@ -2,7 +2,7 @@
 
 import statistics
 
-from benchmarks import peer_models
+from benchmarks import familiarity, peer_models
 from benchmarks.common import CHINESE, row, running, table, train
 from tests.harness import DATA, data_set
 
@@ -26,6 +26,7 @@ def main():
         _figures("unsure, %", [100 * report["unsure_rate"] for report in reports])
         _figures("right when sure, %", [100 * report["sure_precision"] for report in reports])
         _thresholds(service, reports[SETS.index("clinc150")])
+        familiarity.measure(service)
 
 
 def _evaluate(service, name, part="test"):

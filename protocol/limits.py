@@ -6,6 +6,7 @@ MAX_ENTRY = 32 << 20  # bytes
 MAX_ID = 1000  # characters of an id, a label or a source
 MAX_NAME = 200  # characters of a model's name, a reply_to or a token
 MAX_FIELDS, MAX_FIELD_CHARACTERS = 50, 100_000  # of one text; the latter for all values together
+MAX_REPLY = 10_000  # characters of a canned reply, or of a label's description
 MAX_TOP = 100
 MAX_LABELS = 10_000  # of a model
 MAX_MODELS = 1_000  # of a namespace

@@ -82,7 +82,8 @@ def _classify_file(
 ) -> Counter[str]:
     for warning in source.warnings:
         tell(f"Warning: {warning}")
-    has_replies, statuses = bool(context.metadata().options.replies), Counter[str]()
+    options, statuses = context.metadata().options, Counter[str]()
+    has_replies = bool(options.replies or options.unsure_reply)
     sent = deque[Row]()
 
     def texts() -> Iterator[Any]:

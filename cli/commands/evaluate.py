@@ -12,6 +12,7 @@ from bayesq.cli.main import server_options
 from bayesq.cli.options import file_options, json_option, model_option
 from bayesq.cli.terminal import progress, safe, show, show_json, show_table, tell
 from bayesq.files import ReadOptions, open_source
+from bayesq.model_store.bayes.intervals import in_words
 from bayesq.model_store.tuning.evaluation import Report
 
 _CONFUSIONS = 10
@@ -94,8 +95,9 @@ def _show(report: Report, suspects: list[dict[str, Any]]) -> None:
         show_table(["most likely mislabelled", "label", "looks like", "confidence", "id"], rows)
     show()
     show(
-        f"{report.examples:,} texts: accuracy {report.accuracy:.1%}, "
+        f"{report.examples:,} texts: accuracy {in_words(report.accuracy, report.examples)}, "
         f"macro F1 {report.macro_f1:.1%}, calibration error {report.ece:.3f}"
     )
-    others = f"; {report.sure_precision:.1%} of the other answers are right"
+    precision = in_words(report.sure_precision, report.examples * (1 - report.unsure_rate))
+    others = f"; {precision} of the other answers are right"
     show(f"{report.unsure_rate:.1%} unsure{others * (report.unsure_rate < 1)}")

@@ -11,6 +11,7 @@ from bayesq.cli.context import open_context
 from bayesq.cli.main import server_options
 from bayesq.cli.options import confirm, json_option, model_option, yes_option
 from bayesq.cli.terminal import progress, safe, show, show_json, show_table, tell
+from bayesq.model_store.bayes import intervals
 from bayesq.producer import BayesqError
 from bayesq.protocol.units import counted
 
@@ -49,7 +50,12 @@ def show_model(model: str, as_json: bool) -> None:
     state, options = metadata.state, metadata.options
     live = {label: each.share for label, each in by_label.items()}
     if as_json:
-        quality = {"live_accuracy": overall.share, "live_sample_size": overall.sample_size}
+        share, size = overall.share, overall.sample_size
+        quality = {
+            "live_accuracy": share,
+            "live_accuracy_interval": None if share is None else intervals.interval(share, size),
+            "live_sample_size": size,
+        }
         labels = {
             "labels": state.generation.sizes(),
             "live_label_accuracy": live,
@@ -67,7 +73,7 @@ def show_model(model: str, as_json: bool) -> None:
             (
                 label,
                 size,
-                f"{live[label]:.1%}" if label in live else "",
+                f"{live[label]:.1%} of {by_label[label].sample_size}" if label in live else "",
                 safe(options.replies.get(label, ""), 60),
             )
             for label, size in state.generation.sizes().items()
@@ -75,9 +81,10 @@ def show_model(model: str, as_json: bool) -> None:
     )
     show()
     show(describe_tuning(metadata))
-    if overall.sample_size:
+    if overall.share is not None:
+        right = intervals.in_words(overall.share, overall.sample_size)
         show(
-            f"Live accuracy: the model already had {overall.share:.1%} of its last "
+            f"Live accuracy: the model already had {right} of its last "
             f"{overall.sample_size:,} pieces of feedback right. Feedback leans toward mistakes, so "
             "this understates accuracy on all traffic."
         )

@@ -69,6 +69,14 @@ _SHARE = click.FloatRange(0, 1)
     metavar="LABEL TEXT",
     help='Return TEXT with this label; "" for none.',
 )
+@click.option(
+    "--unsure-reply", metavar="TEXT", help='Return TEXT with unsure answers; "" for none.'
+)
+@click.option(
+    "--fallback-label",
+    metavar="LABEL",
+    help='Answers with this label, such as "other", are unsure; "" for none.',
+)
 @yes_option
 @model_option
 @json_option
@@ -113,7 +121,8 @@ def set_model(
     if dropped:
         tell(f"Dropped {counted(dropped, 'example')} outside the window")
     _warn_if_unused(metadata, given)
-    if unknown := replies.keys() - metadata.state.generation.sizes().keys():
+    named = {*replies, options.get("fallback_label") or ""} - {""}
+    if unknown := named - metadata.state.generation.sizes().keys():
         tell(f"Warning: the model has no label {', '.join(sorted(unknown))} yet")
     if as_json:
         show_json(
@@ -144,6 +153,10 @@ def _options(given: dict[str, Any]) -> dict[str, Any]:
         )
     if given["window"] is not None:
         options["window"] = given["window"] or None
+    if given["unsure_reply"] is not None:
+        options["unsure_reply"] = given["unsure_reply"] or None
+    if given["fallback_label"] is not None:
+        options["fallback_label"] = given["fallback_label"].strip() or None
     return options
 
 

@@ -1,12 +1,12 @@
 """What the scoring methods of `methods.py` share: summing weights, and picking an answer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from bayesq.model_store.bayes import kernels, weights
+from bayesq.model_store.bayes import evidence, kernels, weights
 from bayesq.model_store.bayes.kernels import Sums
 from bayesq.model_store.bayes.labels import Label, Prior
 from bayesq.model_store.bayes.table import CountTable
@@ -15,16 +15,18 @@ from bayesq.model_store.jit import Array
 from bayesq.model_store.text.features import Bags
 
 _LAST_STAMP = 0xFFFF
+_NO_KEYS = np.empty(0, np.uint64)
 
 
 class Scores(NamedTuple):
     values: Array  # (texts, labels), in the order of the classifier's `names`
-    evidence: Array  # (texts,): how much of each the model knows, as in `kernels.py`
+    evidence: Array  # (texts,): how much of each the model knows, as in `evidence.py`
+    substance: Array | None = None  # (texts,): turns values into what compares between texts
 
     def make_certain(self, text: int, column: int) -> None:
         """Puts a label so far ahead that its confidence rounds to 1."""
         self.values[text, column] = self.values[text].max() + 30
-        self.evidence[text] = kernels.WORD_KNOWN
+        self.evidence[text] = evidence.ALL
 
 
 class Verdicts(NamedTuple):
@@ -32,7 +34,11 @@ class Verdicts(NamedTuple):
 
     best: Array  # a column, or -1 where there is no guess
     confidence: Array
-    grounded: Array  # whether a known word took part in a choice between labels
+    evidence: Array
+    # The best score times the text's substance, and how far that is above the others' mean.
+    # Both are infinite for a method whose scores cannot be compared between texts.
+    support: Array
+    lead: Array
 
 
 class Classifier(ABC):
@@ -51,12 +57,23 @@ class Classifier(ABC):
         self.configure([], None, "documents")
 
     def configure(
-        self, labels: Sequence[Label], mixture: Sequence[float] | None, prior: Prior
+        self,
+        labels: Sequence[Label],
+        mixture: Sequence[float] | None,
+        prior: Prior,
+        retired: Container[str] = (),
     ) -> None:
-        """Takes in the label totals and settings that go with the table's counts."""
+        """Takes in the label totals and settings that go with the table's counts.
+
+        The counts of `retired` labels are passed over, as if they had not been learned.
+        """
         self.table.widen(max(len(labels), 1))
         # Columns go by name, so that ties and rounding do not depend on the order of learning.
-        live = sorted((label.name, index) for index, label in enumerate(labels) if label.examples)
+        live = sorted(
+            (label.name, index)
+            for index, label in enumerate(labels)
+            if label.examples and label.name not in retired
+        )
         self.names = [name for name, _ in live]
         self.guesses = np.array([*self.names, ""], object)  # column -1 is no guess
         self.columns = {name: column for column, name in enumerate(self.names)}
@@ -64,7 +81,7 @@ class Classifier(ABC):
         self.examples = np.array([labels[index].examples for _, index in live], np.float64)
         self._masses = np.array([max(labels[index].mass, 1) for _, index in live], np.float64)
         self._prior = prior
-        scales = np.ones(self.table.width)
+        scales = np.zeros(self.table.width)
         if live:
             scales[self.indices] = self._label_scales()
         self._formula = Formula(
@@ -73,6 +90,7 @@ class Classifier(ABC):
             scales,
             float(np.log(max(len(live), 2))),
             np.reshape(mixture, weights.MIXTURE_SHAPE) if mixture else weights.untuned_mixture(),
+            evidence.function_words() if self.weighting == weights.MIXTURE else _NO_KEYS,
         )
         signature = scales.tobytes(), len(live), self._formula.mixture.tobytes()
         if signature != self._signature:
@@ -84,7 +102,7 @@ class Classifier(ABC):
         sums = self._sums(bags)
         values = self._likelihood(sums, self._masses)
         values += self._log_prior(self._formula, self.examples, self._masses)
-        return Scores(values, sums.evidence)
+        return Scores(values, sums.evidence, self._substance(sums))
 
     def score_held_out(
         self, bags: Bags, columns: Array, own: Bags | None = None, mixture: Array | None = None
@@ -95,7 +113,7 @@ class Classifier(ABC):
         is_own = np.arange(len(self.names)) == columns[:, None]
         masses = self._masses - is_own * (own or bags).masses()[:, None]
         prior = self._log_prior(formula, self.examples - is_own, masses)
-        return Scores(self._likelihood(sums, masses) + prior, sums.evidence)
+        return Scores(self._likelihood(sums, masses) + prior, sums.evidence, self._substance(sums))
 
     def score_features(self, bag: Bags) -> Array:
         """What each feature of one text adds to its scores, in shape (features, labels)."""
@@ -111,17 +129,22 @@ class Classifier(ABC):
         return probabilities
 
     def judge(self, scores: Scores) -> Verdicts:
-        values, evidence = scores
-        if len(self.names) < 2:
-            nothing = np.zeros(len(evidence))
-            return Verdicts(np.full(len(evidence), len(self.names) - 1), nothing, nothing > 0)
-        best, guessed = values.argmax(1), evidence > kernels.NOTHING_KNOWN
+        values, known, substance = scores
+        if values.shape[1] < 2:
+            best, nothing = np.full(len(known), values.shape[1] - 1), np.zeros(len(known))
+            return Verdicts(best, nothing, known, nothing, nothing)
+        best, guessed = values.argmax(1), known >= evidence.SPELLING
         places = np.arange(len(best)) * values.shape[1] + best
-        shares = self._shares(values, values.take(places))
+        highest = values.take(places)
+        shares = self._shares(values, highest)
         confidence = (shares.take(places) / shares.sum(1)).astype(np.float64)
-        return Verdicts(
-            np.where(guessed, best, -1), confidence * guessed, evidence == kernels.WORD_KNOWN
-        )
+        if substance is None:
+            support = lead = np.full(len(best), np.inf)
+        else:
+            support = highest * substance
+            others = (np.einsum("tl->t", values) - highest) / (values.shape[1] - 1)
+            lead = support - others * substance
+        return Verdicts(np.where(guessed, best, -1), confidence * guessed, known, support, lead)
 
     @abstractmethod
     def _likelihood(self, sums: Sums, masses: Array) -> Array:
@@ -130,6 +153,9 @@ class Classifier(ABC):
     @abstractmethod
     def _log_prior(self, formula: Formula, examples: Array, masses: Array) -> Array | float:
         """The part that the labels' sizes give. Those are of shape (labels,) or (texts, labels)."""
+
+    def _substance(self, sums: Sums) -> Array | None:
+        return None
 
     def _label_scales(self) -> Array | float:
         """What each label's counts are multiplied by before they are weighed."""

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bayesq.model_store.bayes.evidence import ALL, CONTENT_WORD, FUNCTION_WORD, UNSEEN, level_of
 from bayesq.model_store.bayes.table import Arrays, CountTable, find, label_at
 from bayesq.model_store.bayes.weights import (
     UNSEEN_PURITY,
@@ -16,10 +17,8 @@ from bayesq.model_store.bayes.weights import (
 )
 from bayesq.model_store.jit import Array, compiled, inlined
 from bayesq.model_store.jit.intrinsics import LANES, prefetch, sum_rows
-from bayesq.model_store.text.families import GRAM, UNIT
 from bayesq.model_store.text.features import Bags, family_of, home_slot
 
-NOTHING_KNOWN, SPELLING_KNOWN, WORD_KNOWN = range(3)
 _LOOK_AHEAD = np.uint64(32)
 
 
@@ -29,7 +28,8 @@ class Sums(NamedTuple):
     weights: Array  # the sum of amount * weight, for each of the formula's indices
     squares: Array  # the sum of amount squared * purity
     known: Array  # the sum of the amounts of features that the model has
-    evidence: Array
+    content: Array  # the sum of amount squared, over the content words that it has
+    evidence: Array  # a level of `evidence.py`
 
 
 class Scratch(NamedTuple):
@@ -50,12 +50,14 @@ def buffers(bags: Bags, table: CountTable, labels: int) -> tuple[Scratch, Sums]:
     features = int((bags.bounds[1:] - bags.bounds[:-1]).max(initial=0)) + 1
     slots, starts, others = np.empty((3, features), np.uint64)
     scaled, total = np.empty((2, width))
-    squares, known = np.empty((2, texts))
+    squares, known, content = np.empty((3, texts))
     return (
         Scratch(
             slots, starts, np.empty(features), others, scaled, np.empty(width, precision), total
         ),
-        Sums(np.empty((texts, labels), precision), squares, known, np.zeros(texts, np.int64)),
+        Sums(
+            np.empty((texts, labels), precision), squares, known, content, np.zeros(texts, np.int64)
+        ),
     )
 
 
@@ -69,14 +71,16 @@ def add_up(
         first, end = np.uint64(bags.bounds[text]), np.uint64(bags.bounds[text + 1])
         if _look_up(bags.keys, first, end, table, stamp, slots):
             _derive(slots[: end - first], table, formula, stamp, scratch.scaled)
-        squares, known, families = 0.0, 0, 0
+        squares, known, content, most, least = 0.0, 0, 0, UNSEEN, ALL
         n_full = n_others = np.uint64(0)
         for at in range(end - first):
             row, amount = table.rows[slots[at]], bags.amounts[first + at]
-            live, full = int(row["live"] > 0), np.uint64(row["dense"] * row["size"] == len(total))
+            level = int(np.int64(row["evidence"]))
+            full = np.uint64(row["dense"] * row["size"] == len(total))
             squares += amount * amount * (UNSEEN_PURITY + row["extra_purity"])
-            known += amount * live
-            families |= live << family_of(row["key"])
+            known += amount * (level > UNSEEN)
+            content += amount * amount * (level == CONTENT_WORD)
+            most, least = max(most, level), min(least, level)
             # Written to both lists and kept in one, as a branch here would be unpredictable.
             starts[n_full], factors[n_full], others[n_others] = row["start"], amount, at
             n_full += full
@@ -88,7 +92,7 @@ def add_up(
             _add_row(
                 row, table.labels, table.weights, row["start"], bags.amounts[first + at], total
             )
-        _finish(sums, text, formula, total, squares, known, families)
+        _finish(sums, text, formula, total, squares, known, content, most, least)
 
 
 @inlined
@@ -119,6 +123,7 @@ def _derive(slots: Array, table: Arrays, formula: Formula, stamp: int, scaled: A
             total, purity = scale_row(row, labels, counts, formula, (-1, 0.0, 0), scaled)
             weigh_row(row, scaled, total, purity, formula, weights[row["start"] :])
             row["stamp"], row["extra_purity"] = stamp, purity - UNSEEN_PURITY
+            row["evidence"] = level_of(row["key"], formula.function_words) if total else UNSEEN
 
 
 @compiled
@@ -127,7 +132,7 @@ def add_up_held_out(
 ) -> None:
     """Sums weights derived afresh, each text's own counts taken out."""
     for text in range(len(bags.bounds) - 1):
-        squares, known, families = 0.0, 0.0, 0
+        squares, known, content, most, least = 0.0, 0.0, 0.0, UNSEEN, ALL
         scratch.total[:] = 0
         for at in range(bags.bounds[text], bags.bounds[text + 1]):
             row = table.rows[find(table.rows, bags.keys[at])]
@@ -138,8 +143,12 @@ def add_up_held_out(
                 weigh_row(row, scratch.scaled, total, purity, formula, scratch.weights)
                 _add_row(row, table.labels, scratch.weights, 0, amount, scratch.total)
                 known += amount
-                families |= 1 << family_of(row["key"])
-        _finish(sums, text, formula, scratch.total, squares, known, families)
+                level = level_of(row["key"], formula.function_words)
+                content += amount * amount * (level == CONTENT_WORD)
+                most = max(most, level)
+            else:
+                least = UNSEEN
+        _finish(sums, text, formula, scratch.total, squares, known, content, most, least)
 
 
 @compiled
@@ -195,12 +204,11 @@ def _finish(
     total: Array,
     squares: float,
     known: float,
-    families: int,
+    content: float,
+    most: int,
+    least: int,
 ) -> None:
     for column, index in enumerate(formula.indices):
         sums.weights[text, column] = total[np.uint64(index)]
-    sums.squares[text], sums.known[text] = squares, known
-    if families & ((2 << UNIT) - 1):
-        sums.evidence[text] = WORD_KNOWN
-    elif families & (1 << GRAM):
-        sums.evidence[text] = SPELLING_KNOWN
+    sums.squares[text], sums.known[text], sums.content[text] = squares, known, content
+    sums.evidence[text] = ALL if least > UNSEEN and most >= FUNCTION_WORD else most

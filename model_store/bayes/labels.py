@@ -1,8 +1,8 @@
 """What scoring knows of labels, beside their counts."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 Prior = Literal["documents", "words"]  # what a label's size is measured in
 
@@ -13,3 +13,10 @@ class Label(Struct, array_like=True, gc=False):
     name: str
     examples: int = 0
     mass: int = 0  # the sum of its counts
+
+
+class Floor(Struct, array_like=True, frozen=True):
+    """The least that a text must show to be familiar to a label."""
+
+    lead: Annotated[float, Meta(ge=0)]
+    function_words: bool = False  # whether those alone will do, as in "who are you?"

@@ -3,7 +3,7 @@
 In the formulas, `x` is a feature's amount in the text and `n` its count under the label.
 """
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from bayesq.model_store.text.recipe import Preset
 _BALANCE = 0.8  # how far labels of different sizes are scaled towards the mean size
 # Label sizes are rounded to steps of 4%, so that most feedback leaves cached weights valid.
 _STEPS_PER_OCTAVE = 16
+_LEAST_CONTENT = 0.03  # about one word of a short text
 
 
 class MixtureClassifier(Classifier):
@@ -32,9 +33,13 @@ class MixtureClassifier(Classifier):
     precision = np.float32  # enough here, since these scores are normalised and so stay small
 
     def configure(
-        self, labels: Sequence[Label], mixture: Sequence[float] | None, prior: Prior
+        self,
+        labels: Sequence[Label],
+        mixture: Sequence[float] | None,
+        prior: Prior,
+        retired: Container[str] = (),
     ) -> None:
-        super().configure(labels, mixture, prior)
+        super().configure(labels, mixture, prior, retired)
         sizes = self.examples
         self._smallness = -np.log(sizes / sizes.mean() if len(sizes) else sizes)
 
@@ -69,6 +74,11 @@ class MixtureClassifier(Classifier):
     def _log_prior(self, formula: Formula, examples: Array, masses: Array) -> Array:
         head_starts: Array = formula.mixture[weights.HEAD_START] * self._smallness
         return head_starts.astype(np.float32)
+
+    def _substance(self, sums: Sums) -> Array:
+        """Undoes the division by length, and weighs by the part that is known content words."""
+        substance: Array = _length(sums) / ONE * np.sqrt(sums.content / ONE**2 + _LEAST_CONTENT)
+        return substance
 
     def _label_scales(self) -> Array:
         steps = np.rint(_STEPS_PER_OCTAVE * np.log2([*self._masses, self._masses.mean()]))
@@ -125,6 +135,10 @@ CLASSIFIERS: dict[Preset, type[Classifier]] = {
 }
 
 
-def _inverse_length(sums: Sums) -> Array:
+def _length(sums: Sums) -> Array:
     # The floor keeps a text of nothing but evenly spread features from being magnified.
-    return (1 / np.sqrt(np.maximum(sums.squares, 0.05 * ONE * ONE))).astype(np.float32)
+    return np.sqrt(np.maximum(sums.squares, 0.05 * ONE * ONE))
+
+
+def _inverse_length(sums: Sums) -> Array:
+    return (1 / _length(sums)).astype(np.float32)

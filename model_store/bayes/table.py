@@ -19,7 +19,8 @@ ROW = np.dtype(
         ("start", "u4"),
         ("size", "u2"),
         ("live", "u2"),  # cells with a count above zero
-        ("dense", "u2"),
+        ("dense", "u1"),
+        ("evidence", "u1"),  # a level of `evidence.py`, derived with the weights
         ("stamp", "u2"),  # the weights are current when this equals the classifier's stamp
         ("extra_purity", "f4"),  # over that of an unseen feature, so that a free slot is one
     ]

@@ -29,6 +29,7 @@ class Formula(NamedTuple):
     scales: Array  # multiplies each label's counts
     log_labels: float
     mixture: Array
+    function_words: Array  # sorted keys
 
 
 class HeldOut(NamedTuple):

@@ -1,12 +1,14 @@
 """What a model consists of, apart from its counts. Redis and exports hold these as JSON."""
 
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from msgspec import Meta, Struct
 
-from bayesq.model_store.bayes.labels import Label, Prior
+from bayesq.model_store.bayes.intervals import interval
+from bayesq.model_store.bayes.labels import Floor, Label, Prior
 from bayesq.model_store.text.families import FAMILIES
 from bayesq.model_store.text.recipe import Preset
+from bayesq.protocol.limits import MAX_ID, MAX_REPLY
 
 DEFAULT_THRESHOLD = 0.55
 # Held-out examples often have near twins in the model, so new texts go wrong more often.
@@ -41,12 +43,43 @@ class Cutoff(Struct, array_like=True, frozen=True):
     answered: Fraction
 
 
+class Threshold(NamedTuple):
+    confidence: float  # infinite where every answer must be unsure
+    is_proven: bool  # whether the sample shows that it meets the target
+
+
+def threshold_for(target: float, cutoffs: list[Cutoff], sample_size: int) -> Threshold:
+    """The lowest threshold whose precision is above the target by more than chance explains."""
+
+    def lower_bound(cutoff: Cutoff) -> float:
+        return interval(cutoff.precision, cutoff.answered * sample_size).low
+
+    if proven := [each for each in cutoffs if lower_bound(each) >= target]:
+        # The bound covers chance. The margin covers a bias, which no size of sample removes.
+        wanted = min(1 - (1 - target) / _NEW_TEXT_ERRORS, max(each.precision for each in proven))
+        return Threshold(min(each.threshold for each in proven if each.precision >= wanted), True)
+    if not (likely := [each for each in cutoffs if each.precision >= target]):
+        return Threshold(float("inf"), False)
+    return Threshold(max(max(likely, key=lower_bound).threshold, DEFAULT_THRESHOLD), False)
+
+
 class Tuning(Struct, frozen=True):
     changes: Count  # the model's `changes` when it was tuned
     examples: Count
     accuracy: Fraction | None = None
     mixture: Mixture | None = None
     cutoffs: list[Cutoff] = []
+    floors: dict[str, Floor] = {}  # by label
+    judged: Count = 0  # examples behind `accuracy` and `cutoffs`; format 1 does not say
+
+    @property
+    def sample_size(self) -> int:
+        return self.judged or self.examples
+
+    @property
+    def is_outdated(self) -> bool:
+        """Format 1 had no floors."""
+        return self.accuracy is not None and not self.judged
 
     def at(self, threshold: float) -> Cutoff | None:
         return next((cutoff for cutoff in self.cutoffs if cutoff.threshold >= threshold), None)
@@ -68,16 +101,20 @@ class Options(Struct, frozen=True, forbid_unknown_fields=True):
     window: Annotated[int, Meta(ge=1, le=2**40)] | None = None
     locked_labels: list[str] | None = None
     replies: dict[str, str] = {}
+    unsure_reply: Annotated[str, Meta(max_length=MAX_REPLY)] | None = None
+    fallback_label: Annotated[str, Meta(min_length=1, max_length=MAX_ID)] | None = None
     tuning: Tuning | None = None
 
+    def threshold_for_target(self) -> Threshold | None:
+        if self.target_precision is None:
+            return None
+        if not self.tuning or not self.tuning.cutoffs:
+            return Threshold(max(self.threshold, DEFAULT_THRESHOLD), False)
+        return threshold_for(self.target_precision, self.tuning.cutoffs, self.tuning.sample_size)
+
     def effective_threshold(self) -> float:
-        if self.target_precision is None or not self.tuning or not self.tuning.cutoffs:
-            return self.threshold
-        best = max(cutoff.precision for cutoff in self.tuning.cutoffs)
-        if best < self.target_precision:
-            return float("inf")  # every answer is unsure
-        wanted = min(1 - (1 - self.target_precision) / _NEW_TEXT_ERRORS, best)
-        return next(each.threshold for each in self.tuning.cutoffs if each.precision >= wanted)
+        chosen = self.threshold_for_target()
+        return chosen.confidence if chosen else self.threshold
 
 
 class State(Struct):

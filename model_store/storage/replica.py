@@ -3,8 +3,9 @@
 from bayesq.model_store.bayes.cells import Cells
 from bayesq.model_store.bayes.classifier import Scores
 from bayesq.model_store.bayes.methods import CLASSIFIERS
+from bayesq.model_store.bayes.unsure import UnsureRules
 from bayesq.model_store.storage.log_reader import LogReader, until_settled
-from bayesq.model_store.storage.metadata import ModelMetadata
+from bayesq.model_store.storage.metadata import ModelMetadata, Tuning
 from bayesq.model_store.storage.store import StaleSnapshot, Store
 from bayesq.model_store.text.identity import identities
 from bayesq.model_store.text.presets import analyzer_for
@@ -74,6 +75,12 @@ class Replica:
         self._overflow = []
         state, options = self.metadata.state, self.metadata.options
         if state.stamp != self._configured:
-            mixture = options.tuning.mixture if options.tuning else None
-            self.classifier.configure(state.generation.labels, mixture, options.prior)
-            self.threshold, self._configured = options.effective_threshold(), state.stamp
+            tuning = options.tuning or Tuning(0, 0)
+            self.classifier.configure(state.generation.labels, tuning.mixture, options.prior)
+            self.rules = UnsureRules(
+                self.classifier.names,
+                options.effective_threshold(),
+                tuning.floors,
+                options.fallback_label,
+            )
+            self._configured = state.stamp

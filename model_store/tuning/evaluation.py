@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from bayesq.model_store.bayes.intervals import Interval, interval
+
 BINS = 10
 
 
@@ -42,10 +44,12 @@ class Bin(Struct):
 class Report(Struct):
     examples: int
     accuracy: float
+    accuracy_interval: Interval
     macro_f1: float
     ece: float
     unsure_rate: float
     sure_precision: float  # the accuracy of the answers that were not unsure
+    sure_precision_interval: Interval
     labels: dict[str, LabelFigures]
     confusions: list[Confusion]  # most frequent first
     reliability: list[Bin]
@@ -67,10 +71,12 @@ def evaluate(trials: Iterable[Trial]) -> Report:
     return Report(
         examples=total,
         accuracy=_share(sum(hits), total),
+        accuracy_interval=interval(_share(sum(hits), total), total),
         macro_f1=_share(sum(figures.f1 for figures in labels.values()), len(labels)),
         ece=_share(sum(abs(c - h) for c, h in zip(confidences, hits, strict=True)), total),
         unsure_rate=_share(total - sure, total),
         sure_precision=_share(sure_hits, sure),
+        sure_precision_interval=interval(_share(sure_hits, sure), sure),
         labels=labels,
         confusions=[Confusion(a, b, count) for (a, b), count in pairs.most_common() if a != b],
         reliability=[

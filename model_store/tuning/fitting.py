@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import nnls
 
-from bayesq.model_store.bayes.classifier import Verdicts
 from bayesq.model_store.bayes.weights import MIXTURE_SHAPE, untuned_mixture
 from bayesq.model_store.jit import Array
 from bayesq.model_store.storage.metadata import Cutoff
@@ -53,10 +52,11 @@ def fit_scale(scores: Sequence[Array]) -> float:
     return max(float(scale[0]), _MIN_SCALE)
 
 
-def cutoffs(verdicts: Verdicts, right: Array) -> list[Cutoff]:
+def cutoffs(confidence: Array, right: Array, eligible: Array) -> list[Cutoff]:
+    """`eligible` marks the answers that only their confidence can make unsure."""
     found = []
     for threshold in _THRESHOLDS:
-        answered = verdicts.grounded & (verdicts.confidence >= threshold)
+        answered = eligible & (confidence >= threshold)
         if answered.any():
             found.append(Cutoff(threshold, float(right[answered].mean()), float(answered.mean())))
     return found

@@ -10,13 +10,14 @@ import numpy as np
 
 from bayesq.model_store.bayes.classifier import Classifier, Scores, Verdicts
 from bayesq.model_store.bayes.methods import MixtureClassifier
+from bayesq.model_store.bayes.unsure import SURE, UnsureRules
 from bayesq.model_store.jit import Array
 from bayesq.model_store.storage.examples import Example, texts_and_fields
 from bayesq.model_store.storage.metadata import Tuning
 from bayesq.model_store.storage.replica import Replica
 from bayesq.model_store.storage.store import Store
 from bayesq.model_store.text.features import Bags
-from bayesq.model_store.tuning import fitting
+from bayesq.model_store.tuning import familiarity, fitting
 from bayesq.model_store.tuning.evaluation import Trial
 
 T = TypeVar("T")
@@ -45,6 +46,7 @@ class _Scored(NamedTuple):
     scores: Scores
     columns: Array
     has_company: Array
+    names: list[str]  # of the columns
 
 
 def trials(store: Store, replica: Replica) -> Iterator[tuple[str, Example, Trial]]:
@@ -53,10 +55,10 @@ def trials(store: Store, replica: Replica) -> Iterator[tuple[str, Example, Trial
     def judge(part: _Slice) -> Iterator[tuple[str, Example, Trial]]:
         classifier = part.classifier
         verdicts = classifier.judge(classifier.score_held_out(part.bags, part.columns))
-        for (id, example), best, confidence, grounded in zip(
-            part.examples.items(), *(column.tolist() for column in verdicts), strict=True
+        answers = verdicts.best, verdicts.confidence, replica.rules.reasons(verdicts) == SURE
+        for (id, example), best, confidence, sure in zip(
+            part.examples.items(), *(column.tolist() for column in answers), strict=True
         ):
-            sure = grounded and confidence >= replica.threshold
             yield id, example, Trial(example.label, classifier.guesses[best], confidence, sure)
 
     ids = store.sample_ids(replica.metadata.state, replica.metadata.state.examples)
@@ -64,13 +66,12 @@ def trials(store: Store, replica: Replica) -> Iterator[tuple[str, Example, Trial
 
 
 def tune(store: Store, borrow: Borrow) -> Tuning:
-    """Fits the mixture, if the method has one, then measures what each threshold gives."""
+    """Fits the mixture, if the method has one, and the floors. Then tries each threshold."""
     with borrow() as replica:
-        state, has_mixture = (
-            replica.metadata.state,
-            isinstance(replica.classifier, MixtureClassifier),
-        )
-    if len(state.generation.sizes()) < 2:
+        state, options = replica.metadata.state, replica.metadata.options
+        names = replica.classifier.names
+        has_mixture = isinstance(replica.classifier, MixtureClassifier)
+    if len(names) < 2:
         return Tuning(state.changes, state.examples)
     ids = store.sample_ids(state, MAX_SAMPLE)
     random.Random(0).shuffle(ids)  # so that the first of them are a fair sample too
@@ -80,20 +81,25 @@ def tune(store: Store, borrow: Borrow) -> Tuning:
 
     def score(part: _Slice) -> _Scored:
         scores = part.classifier.score_held_out(part.bags, part.columns, mixture=mixture)
-        return _Scored(scores, part.columns, part.has_company)
+        return _Scored(scores, part.columns, part.has_company, part.classifier.names)
 
     later = _in_slices(store, borrow, ids, score)
     first = list(_while_they_fit(later))
     if not first:
         return Tuning(state.changes, state.examples)
     scale = fitting.fit_scale(list(map(_own_label_first, first))) if has_mixture else 1.0
-    verdicts, right = _judge(borrow, chain(first, later), scale)
+    names, columns, verdicts = _judge(borrow, chain(first, later), scale)
+    floors = familiarity.fit_floors(names, columns, verdicts)
+    eligible = UnsureRules(names, 0, floors, options.fallback_label).reasons(verdicts) == SURE
+    right = verdicts.best == columns
     return Tuning(
         changes=state.changes,
         examples=state.examples,
         accuracy=float(right.mean()),
         mixture=None if mixture is None else (mixture * scale).ravel().tolist(),
-        cutoffs=fitting.cutoffs(verdicts, right),
+        cutoffs=fitting.cutoffs(verdicts.confidence, right, eligible),
+        floors=floors,
+        judged=len(right),
     )
 
 
@@ -116,7 +122,7 @@ def _in_slices(
             examples = {id: each for id, each in found.items() if each.label in columns}
             if not examples:
                 continue
-            if len(examples) < len(found):  # a label has come or gone meanwhile
+            if len(examples) < len(found):  # a label is retired, or has come or gone meanwhile
                 bags = analyzer.bags(*texts_and_fields(examples.values()))
             own = np.array([columns[example.label] for example in examples.values()])
             result = work(_Slice(examples, replica.classifier, bags, own))
@@ -145,12 +151,19 @@ def _own_label_first(scored: _Scored) -> Array:
     return teaching
 
 
-def _judge(borrow: Borrow, slices: Iterator[_Scored], scale: float) -> tuple[Verdicts, Array]:
-    """The verdict on each example, and whether it is right."""
-    parts, columns = [], []
-    for scores, own, _ in slices:
+def _judge(
+    borrow: Borrow, slices: Iterator[_Scored], scale: float
+) -> tuple[list[str], Array, Verdicts]:
+    """The labels, each example's own as a place among them, and the verdict on it."""
+    parts, columns, places = [], [], dict[str, int]()
+    known, moved = list[str](), np.empty(0)
+    for scores, own, _, names in slices:
         with borrow() as replica:
-            parts.append(replica.classifier.judge(scores._replace(values=scores.values * scale)))
-        columns.append(own)
-    verdicts = Verdicts(*map(np.concatenate, zip(*parts, strict=True)))
-    return verdicts, verdicts.best == np.concatenate(columns)
+            verdicts = replica.classifier.judge(scores._replace(values=scores.values * scale))
+        if names != known:  # columns shift when a label comes or goes meanwhile
+            known = names
+            moved = np.array([*(places.setdefault(name, len(places)) for name in names), -1])
+        parts.append(verdicts._replace(best=moved[verdicts.best]))
+        columns.append(moved[own])
+    joined = Verdicts(*map(np.concatenate, zip(*parts, strict=True)))
+    return list(places), np.concatenate(columns), joined

@@ -24,7 +24,8 @@ class Claim(NamedTuple):
 def is_tuned(metadata: ModelMetadata, since: State) -> bool:
     """Whether the model has a tuning that takes in `since`, or is no longer that model."""
     tuning = metadata.options.tuning
-    return metadata.state.id != since.id or bool(tuning and tuning.changes >= since.changes)
+    is_current = tuning and tuning.changes >= since.changes and not tuning.is_outdated
+    return metadata.state.id != since.id or bool(is_current)
 
 
 def request_tuning(namespace: Namespace, model: str, *, retry: bool = False) -> bool:

@@ -13,7 +13,13 @@ Top = list[tuple[str, float]]
 _encode = msgspec.json.encode
 
 # Each column of a batch answer, and its field in the answer for one text.
-_SINGULAR = {"codes": "code", "errors": "error", "replies": "reply", "tops": "top"}
+_SINGULAR = {
+    "codes": "code",
+    "errors": "error",
+    "replies": "reply",
+    "tops": "top",
+    "reasons": "reason",
+}
 _COLUMNS = ("ids", "statuses", "labels", "confidences", *_SINGULAR)
 
 
@@ -28,6 +34,7 @@ class Result(Struct, gc=False, omit_defaults=True):
     error: str | None = None
     reply: str | None = None
     top: Top | None = None
+    reason: str | None = None  # why it is unsure
 
 
 class Word(Struct):
@@ -70,22 +77,27 @@ class ResultColumns(Struct, omit_defaults=True):
     errors: list[str | None] | None = None
     replies: list[str | None] | None = None
     tops: list[Top | None] | None = None
-    canned: dict[str, str] | None = None  # stands for `replies` in a record
+    reasons: list[str | None] | None = None
+    # Stands for `replies` in a record: each label's, and under "" that of unsure answers.
+    canned: dict[str, str] | None = None
 
     def compact(self) -> Self:
         if not self.replies:
             return self
-        canned = {
-            label: text for label, text in zip(self.labels, self.replies, strict=True) if text
-        }
+        answers = zip(self.labels, self.statuses, self.replies, strict=True)
+        canned = {label if status == "ok" else "": text for label, status, text in answers if text}
         return msgspec.structs.replace(self, replies=None, canned=canned)
 
+    def fill_replies(self, by_label: dict[str, str], for_unsure: str | None) -> None:
+        others = {"unsure": for_unsure}
+        self.replies = [
+            by_label.get(label) if status == "ok" else others.get(status)
+            for label, status in zip(self.labels, self.statuses, strict=True)
+        ]
+
     def results(self) -> list[Result]:
-        if canned := self.canned:
-            answers = zip(self.labels, self.statuses, strict=True)
-            self.replies = [
-                canned.get(label) if status == "ok" else None for label, status in answers
-            ]
+        if self.canned:
+            self.fill_replies(self.canned, self.canned.get(""))
         extras = [getattr(self, name) for name in _SINGULAR]
         extras = [column or repeat(None) for column in extras] if any(extras) else []
         model = repeat(self.model), repeat(self.model_version)
@@ -102,7 +114,7 @@ class ResultColumns(Struct, omit_defaults=True):
             "id", self.ids[at], "status", self.statuses[at], "label", self.labels[at],
             "confidence", repr(self.confidences[at]), "model_version", str(self.model_version),
         ]  # fmt: skip
-        if self.codes or self.replies or self.tops:
+        if self.codes or self.replies or self.tops or self.reasons:
             for name, singular in _SINGULAR.items():
                 if (column := getattr(self, name)) and (value := column[at]):
                     fields += singular, value if isinstance(value, str) else _encode(value)
@@ -154,9 +166,9 @@ def read_results(fields: Fields) -> list[Result]:
         model,
         version,
     )
-    if b"code" in fields or b"reply" in fields or b"top" in fields:
-        result.code, result.error, result.reply = (
-            _text(fields, name) for name in ("code", "error", "reply")
+    if result.status != "ok" or b"reply" in fields or b"top" in fields:
+        result.code, result.error, result.reply, result.reason = (
+            _text(fields, name) for name in ("code", "error", "reply", "reason")
         )
         result.top = _json(fields, "top", Top)
     return [result]

@@ -26,6 +26,25 @@ def test_a_target_precision_picks_the_threshold_and_reports_the_share_answered(b
     assert (report["threshold"], report["target_precision"]) == (0.7, None)
 
 
+def test_too_few_examples_for_a_target_are_named_and_leave_the_threshold_strict(bayesq, taught):
+    assert "too few examples" in bayesq("model", "set", "--target-precision", 0.95).stdout
+    report = bayesq.json("model", "show")
+    assert report["threshold"] >= 0.55
+    assert report["target_proven"] is False
+    low, high = report["loo_accuracy_interval"]
+    assert low <= report["loo_accuracy"] <= high
+    assert high - low > 0.25
+
+
+def test_a_fallback_label_and_an_unsure_reply_are_set_and_cleared(bayesq, taught):
+    bayesq("model", "set", "--fallback-label", "bug", "--unsure-reply", "One moment.")
+    result = taught.classify("the app crashes on start")
+    assert (result.status, result.label, result.reply) == ("unsure", "bug", "One moment.")
+    bayesq("model", "set", "--fallback-label", "", "--unsure-reply", "")
+    assert taught.classify("the app crashes on start").status == "ok"
+    assert taught.classify("zzzz").reply is None
+
+
 def test_a_target_precision_that_nothing_reaches_is_refused(bayesq, service, client):
     client.feedback_many({"id": n, "text": "refund", "label": n % 2} for n in range(6))
     assert "the best is" in bayesq.failure("model", "set", "--target-precision", 0.9)
@@ -78,7 +97,7 @@ def test_an_import_asks_before_it_replaces_a_model(bayesq, service, taught, tmp_
     assert bayesq.json("model", "export", path)["examples"] == 9
     taught.feedback("roads", text="zebra")
     assert "--yes" in bayesq.failure("model", "import", path)
-    assert bayesq.json("model", "import", path, "--yes") == {"examples": 9}
+    assert bayesq.json("model", "import", path, "--yes") == {"examples": 9, "forgotten": []}
     assert service.digest(taught.model) == before
 
 

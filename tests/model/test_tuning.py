@@ -56,7 +56,7 @@ def test_the_confidence_scale_that_made_the_data_is_found_again(scale):
 
 def test_a_target_precision_takes_the_lowest_threshold_that_meets_it():
     cutoffs = [Cutoff(0.0, 0.8, 1.0), Cutoff(0.6, 0.95, 0.7), Cutoff(0.9, 0.99, 0.3)]
-    tuned = Tuning(0, 0, 0.8, None, cutoffs)
+    tuned = Tuning(0, 10_000, 0.8, None, cutoffs)
     thresholds = [
         Options(target_precision=target, tuning=tuned).effective_threshold()
         for target in (0.5, 0.9, 0.96, 1.0)
@@ -128,6 +128,6 @@ def test_thresholds_keep_their_promises_on_public_data(idle, name):
     if name == "clinc150":
         in_scope = report(client, test)
         assert (1 - in_scope.unsure_rate) * in_scope.sure_precision >= 0.88
-        assert report(client, data_set(name, "oos_test")).unsure_rate >= 0.55
+        assert report(client, data_set(name, "oos_test")).unsure_rate >= 0.75
     client.operate("set", options={"target_precision": 0.95})
     assert report(client, test).sure_precision >= 0.94

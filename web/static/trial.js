@@ -6,6 +6,12 @@ import { percent } from "./format.js";
 import { withCommands } from "./status.js";
 
 const TYPING_PAUSE_MS = 250;
+const REASONS = {
+  low_confidence: "low confidence",
+  unfamiliar: "unlike the examples",
+  fallback_label: "the fallback label",
+  too_few_labels: "too few labels",
+};
 
 export class Trial {
   #box = $("#try-text");
@@ -64,11 +70,11 @@ export class Trial {
 }
 
 function show(trial) {
-  const { status, label, confidence } = trial.result;
+  const { status, label, confidence, reason } = trial.result;
   $("#answer").hidden = false;
   $("#answer-label").textContent = label || "No guess";
   $("#answer-status").className = status === "ok" ? "good" : "warning";
-  $("#answer-status").textContent = [status === "ok" ? "sure" : "unsure", label && percent(confidence)]
+  $("#answer-status").textContent = [status === "ok" ? "sure" : "unsure", REASONS[reason], label && percent(confidence)]
     .filter(Boolean)
     .join(" · ");
   $("#answer-text").replaceChildren(...highlighted(trial.pieces));

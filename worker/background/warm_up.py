@@ -4,6 +4,7 @@ import numpy as np
 
 from bayesq.model_store.bayes.labels import Label
 from bayesq.model_store.bayes.methods import MixtureClassifier, MultinomialClassifier
+from bayesq.model_store.bayes.unsure import UnsureRules
 from bayesq.model_store.storage.counting import count_changes
 from bayesq.model_store.storage.examples import Version
 from bayesq.model_store.text.identity import identities
@@ -21,6 +22,6 @@ def warm_up() -> None:
         classifier.table.put(counts)
         classifier.table.repack()
         classifier.configure(labels, None, "documents")
-        classifier.score(bags)
+        UnsureRules(classifier.names, 0, {}).reasons(classifier.judge(classifier.score(bags)))
         classifier.score_held_out(bags, columns)
     mixture.mixture_terms(bags, columns, 1)

@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from bayesq.model_store.bayes.explain import explain
+from bayesq.model_store.bayes.unsure import REASONS, SURE
 from bayesq.model_store.jit import Array
 from bayesq.model_store.storage.replica import Replica
 from bayesq.protocol.counters import CLASSIFIED, CONFIDENCE, MAX_METRIC_LABELS, OTHER_LABELS
@@ -17,6 +18,7 @@ from bayesq.protocol.wire.fields import TextFields
 FieldsColumn = list[TextFields | None] | None  # for each text, or None if no text has any
 Fault = tuple[str, str]  # a code and a message
 _STATUSES = np.array(["unsure", "ok"], object)
+_REASONS = np.array(REASONS, object)
 _CONFIDENCE_BOUNDS = np.array(CONFIDENCE.bounds)
 _MOST_SCORES = 1 << 22  # texts times labels, held at once
 
@@ -46,9 +48,10 @@ def score(
         _judge(replica, texts[at : at + step], fields and fields[at : at + step], top)
         for at in range(0, len(texts) or 1, step)
     ]
-    best, confidence, sure, tops = (
+    best, confidence, reasons, tops = (
         parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
     )
+    sure = (reasons == SURE).view(np.int8)
     columns = ResultColumns(
         metadata.name,
         metadata.state.version,
@@ -57,17 +60,15 @@ def score(
         classifier.guesses.take(best).tolist(),
         confidence.tolist(),
         tops=tops.tolist() if top else None,
+        reasons=None if sure.all() else _REASONS.take(reasons).tolist(),
     )
-    if replies := metadata.options.replies:
-        columns.replies = [
-            replies.get(label) if ok else None
-            for label, ok in zip(columns.labels, sure, strict=True)
-        ]
     if faults:
         _mark(columns, faults)
         best, confidence, sure = (
             np.delete(each, list(faults)) for each in (best, confidence, sure)
         )
+    if (options := metadata.options).replies or options.unsure_reply:
+        columns.fill_replies(options.replies, options.unsure_reply)
     counters = _count(replica, best, confidence, sure)
     if faults:
         counters[CLASSIFIED.field(metadata.name, "error", "")] = len(faults)
@@ -103,8 +104,9 @@ def _judge(
 ) -> tuple[Array, Array, Array, Array]:
     classifier = replica.classifier
     scores = replica.score(texts, fields)
-    best, confidence, grounded = classifier.judge(scores)
-    confidence = confidence.round(6)
+    verdicts = classifier.judge(scores)
+    confidence = verdicts.confidence.round(6)
+    reasons = replica.rules.reasons(verdicts._replace(confidence=confidence))
     tops = np.empty(len(texts) if top else 0, object)
     if top:
         probabilities = classifier.probabilities(scores.values)
@@ -113,7 +115,7 @@ def _judge(
         for at, names in enumerate(classifier.guesses[columns].tolist()):
             ranked: Top = list(zip(names, shares[at], strict=True))
             tops[at] = ranked if confidence[at] else None
-    return best, confidence, (grounded & (confidence >= replica.threshold)).view(np.int8), tops
+    return verdicts.best, confidence, reasons, tops
 
 
 def _mark(columns: ResultColumns, faults: dict[int, Fault]) -> None:
@@ -122,6 +124,8 @@ def _mark(columns: ResultColumns, faults: dict[int, Fault]) -> None:
     for at, fault in faults.items():
         columns.statuses[at], columns.labels[at], columns.confidences[at] = "error", "", 0.0
         columns.codes[at], columns.errors[at] = fault
+        if columns.reasons:
+            columns.reasons[at] = None
 
 
 def _count(replica: Replica, best: Array, confidence: Array, sure: Array) -> Counter[str]:

@@ -108,4 +108,5 @@ def _has_outgrown_tuning(metadata: ModelMetadata) -> bool:
         return False
     if not tuning:
         return state.examples >= _FIRST_TUNING
-    return state.changes - tuning.changes >= max(_FIRST_TUNING, tuning.examples // 5)
+    changed = state.changes - tuning.changes
+    return tuning.is_outdated or changed >= max(_FIRST_TUNING, tuning.examples // 5)
