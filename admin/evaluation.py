@@ -5,11 +5,12 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from bayesq.files import Source
+from bayesq.files import Source, survey
 from bayesq.model_store.storage.store import Store
 from bayesq.model_store.tuning import evaluation
 from bayesq.model_store.tuning.evaluation import Report, Trial
 from bayesq.producer import BayesqError, Client
+from bayesq.producer.client import Text
 
 _SUSPECTS = 20
 
@@ -27,14 +28,14 @@ def on_file(
     learned = {hash(example.text) for _, example in store.walk(client.model)}
     truths, counts = deque[str](), {"overlap": 0, "skipped": 0}
 
-    def texts() -> Iterator[str]:
+    def texts() -> Iterator[Text]:
         for row in source:
             if row.problem or row.label is None:
                 counts["skipped"] += 1
             else:
                 counts["overlap"] += hash(row.text) in learned
                 truths.append(row.label)
-                yield row.text
+                yield {"text": row.text, "fields": row.fields} if row.fields else row.text
 
     def trials() -> Iterator[Trial]:
         for done, result in enumerate(client.classify_many(texts(), dry=True)):
@@ -46,11 +47,10 @@ def on_file(
 
     report = evaluation.evaluate(trials())
     if not report.examples:
-        raise BayesqError(f"{source.path}: no row has a text and a label")
+        survey(source)  # fails with the cause
     known = store.metadata(client.model).state.generation.sizes()
     strange = sum(each.fn for label, each in report.labels.items() if label not in known)
     warnings = (
-        *source.warnings,
         counts["skipped"]
         and f"{counts['skipped']:,} rows were skipped: `bayesq train --dry-run` says which and why",
         strange and f"{strange:,} texts have a label that the model does not know",

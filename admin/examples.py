@@ -1,8 +1,12 @@
-"""Finding stored examples, and what taking some feedback back would do to them."""
+"""Finding stored examples, writing them as a sheet, and what a revert would do to them."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from datetime import UTC, datetime, timedelta
 
+from bayesq.files import write_table
+from bayesq.files.columns import FIELD_PREFIX
+from bayesq.files.own_files import VERSION
 from bayesq.model_store.storage.examples import Example, Selection, reverted
 from bayesq.model_store.storage.store import Store
 
@@ -26,6 +30,28 @@ def search(
         and label in (None, example.label)
         and needle in example.text.casefold()
     )
+
+
+def write_sheet(path: str, matching: Callable[[], Iterable[tuple[str, Example]]]) -> int:
+    """A table to relabel and train on. `matching` is called twice. Returns how many rows it has."""
+    fields = sorted({name for _, example in matching() for name in example.fields})
+    written = 0
+
+    def rows() -> Iterator[list[str | None]]:
+        nonlocal written
+        for id, example in matching():
+            written += 1
+            values = map(example.fields.get, fields)
+            yield [id, example.label, example.text, *values, example.source, version_of(example)]
+
+    names = [FIELD_PREFIX + name for name in fields]
+    write_table(path, ["id", "label", "text", *names, "source", VERSION], rows())
+    return written
+
+
+def version_of(example: Example) -> str:
+    """Its time, in a form that spreadsheets leave alone."""
+    return (datetime.fromtimestamp(0, UTC) + timedelta(microseconds=example.time)).isoformat()
 
 
 def preview_revert(store: Store, model: str, selection: Selection) -> Counter[str]:

@@ -1,17 +1,19 @@
 """Learning a labelled file, and keeping track of where each row went."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from bayesq.files import Place, Source, Survey
+from bayesq.admin.relabels import Relabels
+from bayesq.files import Place, Row, Source, Survey
 from bayesq.producer import BayesqError, Client, Receipt
 
 OUTCOMES = ("added", "unchanged", "replaced", "conflicting", "skipped")
 _PLACES_IN_JSON = 1000
 _ERASED = "it was forgotten; `bayesq feedback` can teach it anew"
 _KEPT_CORRECTION = "corrected since; --overwrite takes the file's label"
+_KEPT_RELABEL = "relabelled since from a file; --overwrite takes this file's label"
 
 
 @dataclass
@@ -43,7 +45,7 @@ def tally_of(found: Survey) -> Tally:
     for clash in found.repeats:
         tally.add("unchanged", clash.place, "repeats an earlier row")
     for clash in found.conflicts:
-        tally.add("conflicting", clash.earlier, "a later row says otherwise")
+        tally.add("conflicting", clash.place, "overruled by later or more rows")
     return tally
 
 
@@ -51,6 +53,7 @@ def learn(
     client: Client,
     source: Source,
     found: Survey,
+    relabels: Relabels,
     advance: Callable[[float], None],
     *,
     given_by: str,
@@ -59,10 +62,19 @@ def learn(
     tally = tally_of(found)
     sent, refusals = deque[Place](), Counter[str]()
 
-    def examples() -> Iterator[dict[str, str | None]]:
-        for row in found.rows(source):
+    def ordinary_rows() -> Iterator[Row]:
+        for number, row in enumerate(found.rows(source)):
+            if number in relabels.unedited:
+                tally.add("unchanged", row.place)
+            elif number in relabels.undoing and not overwrite:
+                tally.add("conflicting", row.place, _KEPT_RELABEL)
+            elif number not in relabels.current:
+                yield row
+
+    def examples(rows: Iterable[Row]) -> Iterator[dict[str, Any]]:
+        for row in rows:
             sent.append(row.place)
-            yield {"text": row.text, "label": row.label, "id": row.id}
+            yield {"text": row.text, "label": row.label, "id": row.id, "fields": row.fields or None}
 
     def observe(receipts: list[Receipt]) -> None:
         for receipt in receipts:
@@ -76,8 +88,10 @@ def learn(
                 tally.add(receipt.outcome, sent.popleft(), _KEPT_CORRECTION if kept else "")
         advance(tally.counts.total() / found.total)
 
-    mode = "overwrite" if overwrite else "train"
-    client.feedback_many(examples(), source=given_by, mode=mode, observe=observe)
+    # Whoever edited a sheet saw the label that they replace, also where it was a correction.
+    for rows, replacing in (ordinary_rows(), overwrite), (relabels.current.values(), True):
+        mode = "overwrite" if replacing else "train"
+        client.feedback_many(examples(rows), source=given_by, mode=mode, observe=observe)
     if refusals.total() == found.examples:
         raise BayesqError(f"nothing was learned: {refusals.most_common(1)[0][0]}")
     return tally

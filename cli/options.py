@@ -24,15 +24,49 @@ model_option = click.option(
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 
+
+def _fields(
+    _context: click.Context, _option: click.Parameter, given: tuple[str, ...]
+) -> dict[str, str]:
+    pairs = [each.partition("=") for each in given]
+    if not all(name and sign for name, sign, _ in pairs):
+        raise click.BadParameter("give NAME=VALUE")
+    if len({name for name, _, _ in pairs}) < len(pairs):
+        raise click.BadParameter("a name is given twice")
+    return {name: value for name, _, value in pairs}
+
+
+field_option = click.option(
+    "--field",
+    "fields",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=_fields,
+    help="A field of the text, such as its subject; may be repeated.",
+)
+
 _COLUMN = {"metavar": "COLUMN"}
-_FILE_OPTIONS: dict[str, dict[str, Any]] = {
-    "--text-column": _COLUMN
-    | {"multiple": True, "help": "A name or a position; repeat it to join columns."},
-    "--label-column": _COLUMN | {"help": "A name or a position."},
-    "--id-column": _COLUMN | {"help": "A name or a position; never guessed."},
-    "--no-header": {"is_flag": True, "help": "The first row is data."},
-    "--sheet": {"metavar": "SHEET", "help": "A workbook's sheet, by name or position."},
-    "--encoding": {"metavar": "NAME", "help": "Such as gbk or cp1252."},
+_COLUMNS = _COLUMN | {"multiple": True}
+_FLAG = {"is_flag": True}
+# By the setting of ReadOptions that each gives
+_FILE_OPTIONS: dict[str, tuple[str, dict[str, Any], str]] = {
+    "text_columns": ("--text-column", _COLUMNS, "A name or a position; repeat it to join columns."),
+    "label_column": ("--label-column", _COLUMN, "A name or a position."),
+    "id_column": ("--id-column", _COLUMN, "A name or a position; never guessed."),
+    "field_columns": ("--field-column", _COLUMNS, "A field of each text; may be repeated."),
+    "no_subject": ("--no-subject", _FLAG, "Leave out a subject beside the text."),
+    "header": ("--header/--no-header", {"default": None}, "Whether the first row names columns."),
+    "separator": ("--separator", {"metavar": "TEXT"}, "Between columns, such as tab or space."),
+    "sheet": ("--sheet", {"metavar": "NAME"}, "A workbook's sheet, a zip's file or a JSON list."),
+    "text_per": ("--text-per", {"type": click.Choice(["file", "line"])}, "What one text is."),
+    "encoding": ("--encoding", {"metavar": "NAME"}, "Such as gbk or cp1252."),
+    "multi_label": (
+        "--multi-label",
+        {"type": click.Choice(["first", "skip", "keep"])},
+        "What to do with a cell of several labels.",
+    ),
+    "keep_markers": ("--keep-markers", _FLAG, "Take nan, NULL, N/A and - for labels."),
+    "accept_guesses": ("--accept-guesses", _FLAG, "Take our own unreviewed answers for labels."),
 }
 
 
@@ -43,12 +77,12 @@ def file_options(command: Command) -> Command:
     def with_reading(**values: Any) -> Any:
         from bayesq.files import ReadOptions
 
-        given = [values.pop(name[2:].replace("-", "_")) for name in _FILE_OPTIONS]
-        return command(reading=ReadOptions(*given), **values)
+        given = {setting: values.pop(setting) for setting in _FILE_OPTIONS}
+        return command(reading=ReadOptions(**given), **values)
 
     decorated: Command = with_reading
-    for name, attributes in reversed(_FILE_OPTIONS.items()):
-        decorated = click.option(name, **attributes)(decorated)
+    for setting, (name, attributes, meaning) in reversed(_FILE_OPTIONS.items()):
+        decorated = click.option(name, setting, help=meaning, **attributes)(decorated)
     return decorated
 
 

@@ -11,6 +11,8 @@ TOTALS = frozenset(["total", "totals", "grand total", "合计", "总计"])
 FORMULA_ERRORS = frozenset(
     ["#CALC!", "#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#SPILL!", "#VALUE!"]
 )
+# What pandas, databases and people write for a missing value
+EMPTY_MARKERS = frozenset(["nan", "NaN", "NULL", "N/A", "<NA>", "\\N"])
 
 
 def as_text(value: Any) -> str:
@@ -21,6 +23,8 @@ def as_text(value: Any) -> str:
             return ""
         case bool() | list() | dict():
             return msgspec.json.encode(value).decode()
+        case bytes():
+            return value.decode(errors="replace")
         case float() if value.is_integer():
             return str(int(value))
         case datetime() if value.time() == time():

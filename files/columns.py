@@ -1,100 +1,214 @@
-"""Which columns hold the text, the label and the id."""
+"""Which columns hold the text, the label, the id and the fields: by name, and else by value."""
 
-import re
-import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
 
-from bayesq.files.failures import FileError
-from bayesq.files.shapes import Columns, Key, ReadOptions
+from bayesq.files.column_names import BOOKKEEPING, LABEL, SUBJECT, TEXT, fold
+from bayesq.files.failures import Choice, FileError, Question, listed, option_for
+from bayesq.files.sampling import Column
+from bayesq.files.shapes import Columns, Key, ReadOptions, Table
 
-# As in "Ticket text" and "工单内容"
-QUALIFIER = (
-    "(?:ticket|customer|user|issue|case|email|message|review|feedback|support|full|raw|"
-    "工单|客户|用户|问题|反馈|评论|评价|留言|消息|邮件|投诉|咨询|新闻|文本|所属)?"
-)
+FIELD_PREFIX = "fields."
+ENOUGH_TO_JUDGE = 10  # rows
 
 
-@dataclass(frozen=True)
-class Role:
-    noun: str
-    plain_names: tuple[str, ...]  # these win over the usual ones
-    usual_names: str
+class Chooser:
+    """Gives each role the column that the options name, or the only one that fits, or asks."""
 
-    def candidates(self, names: Sequence[str]) -> list[int]:
-        folded = [fold(name) for name in names]
-        plain = [index for index, name in enumerate(folded) if name in self.plain_names]
-        usual = re.compile(f"{QUALIFIER}(?:{'|'.join(self.plain_names)}|{self.usual_names})s?")
-        return plain or [index for index, name in enumerate(folded) if usual.fullmatch(name)]
+    def __init__(self, columns: list[Column], table: Table, *, has_header: bool) -> None:
+        self._all, self._free = columns, list(columns)
+        self._table, self._has_header = table, has_header
+
+    def choose(self, options: ReadOptions, *, labelled: bool) -> Columns:
+        text = [self._named(wanted, "text_columns") for wanted in options.text_columns]
+        label = self._given_label(options.label_column, labelled)
+        id_ = self._named(options.id_column, "id_column") if options.id_column else None
+        given = {wanted: self._named(wanted, "field_columns") for wanted in options.field_columns}
+        if label in text or label in given.values():
+            other = "--text-column" if label in text else "--field-column"
+            raise FileError(f"{other} and --label-column name the same column")
+        text = text or [self._only(self._texts(), "text_columns")]
+        if labelled and not label:
+            label = self._only(self._labels(), "label_column")
+        fields: dict[str, Key] = {}
+        if [column.name for column in text] == ["text"]:  # as in our requests and sheets
+            ours = (column for column in self._free if column.name.startswith(FIELD_PREFIX))
+            fields = {column.name.removeprefix(FIELD_PREFIX): column.key for column in ours}
+        subject = None if options.no_subject else self._subject(text, given.values())
+        if subject:
+            fields.setdefault("subject", subject.key)
+        for wanted, column in given.items():
+            if column is not subject:
+                name = column.name if wanted.isdecimal() and column.name else wanted
+                fields[name.removeprefix(FIELD_PREFIX)] = column.key
+        return Columns(
+            tuple(column.key for column in text),
+            label.key if label and labelled else None,
+            id_.key if id_ else None,
+            fields,
+        )
+
+    def _given_label(self, wanted: str | None, labelled: bool) -> Column | None:
+        """Without labels it only keeps that column from other roles, and may be absent."""
+        if wanted and (labelled or self._matching(wanted)):
+            return self._named(wanted, "label_column")
+        return None
+
+    def _matching(self, wanted: str) -> list[Column]:
+        found = [column for column in self._all if column.name == wanted]
+        found = found or [column for column in self._all if fold(column.name) == fold(wanted)]
+        if not found and wanted.isdecimal() and 1 <= int(wanted[:9]) <= len(self._all):
+            return [self._all[int(wanted) - 1]]
+        # A path may pick from lists, as in comments.0.body.
+        steps = ".".join(step for step in wanted.split(".") if not step.isdecimal())
+        if not found and self._table.keyed and any(c.name == steps for c in self._all):
+            return [Column(wanted, wanted, [])]
+        return found
+
+    def _named(self, wanted: str, setting: str) -> Column:
+        found, option = self._matching(wanted), option_for(setting)
+        if len(found) > 1:
+            message = f"several columns are called {wanted!r}; give {option} a position: "
+            choices = self._choices(found)
+            raise Question(message + " or ".join(str(c.value) for c in choices), setting, choices)
+        if not found and not self._has_header:
+            raise FileError(
+                f"no column is called {wanted!r}; positions run from 1 to {len(self._all)}"
+            )
+        if not found:
+            names = listed([column.name for column in self._all])
+            raise FileError(f"{option} {wanted}: there is no such column among {names}")
+        return self._take(found[0])
+
+    def _take(self, column: Column) -> Column:
+        self._free = [each for each in self._free if each is not column]
+        return column
+
+    def _only(self, found: list[Column], setting: str) -> Column:
+        if len(found) == 1:
+            return self._take(found[0])
+        noun = setting.partition("_")[0]
+        if not self._free:
+            raise FileError(
+                "it has one column, so no labels; put a tab between each text and its label, "
+                "or name what separates them with --separator"
+                if len(self._all) == 1 and noun == "label"
+                else f"no column is left for the {noun}; check the options that name columns"
+            )
+        found = found or _narrowed(self._free, lambda column: bool(column.counts))
+        names = [column.name or f"column {self._all.index(column) + 1}" for column in found]
+        doubt = f"which of {listed(names)}" if len(found) > 1 else f"whether {listed(names)}"
+        how = "name it" if self._has_header else "give its position"
+        several = " (repeat it to join several)" if noun == "text" else ""
+        raise Question(
+            f"cannot tell {doubt} holds the {noun}; {how} with {option_for(setting)}{several}",
+            setting,
+            self._choices(found),
+        )
+
+    def _choices(self, columns: list[Column]) -> list[Choice]:
+        def value(column: Column) -> str:
+            is_clear = self._has_header and column.name and self._matching(column.name) == [column]
+            return column.name if is_clear else str(self._all.index(column) + 1)
+
+        return [Choice(value(column), listed(list(column.counts), 3)) for column in columns]
+
+    def _texts(self) -> list[Column]:
+        if plain := self._with_name(TEXT.is_plain, among=self._with_name(TEXT.is_usual)):
+            return _narrowed(plain, _is_filled)
+        others = [column for column in self._free if not LABEL.is_usual(self._base(column))]
+        prose = [column for column in others if column.is_prose]
+        subjects = self._with_name(SUBJECT.is_usual)
+        unnamed = [column for column in prose if column not in subjects]
+        if bodies := self._with_name(TEXT.is_usual):
+            bodies = _narrowed(_narrowed(bodies, _is_filled), lambda column: column.is_prose)
+            if any(column.is_prose and column.is_mostly_filled for column in bodies):
+                return bodies
+            return bodies + [c for c in unnamed if c not in bodies and c.is_mostly_filled]
+        if subjects:  # of a title and a summary, the longer is the body
+            longest = max(subjects, key=lambda column: column.length)
+            longer = [column for column in unnamed if column.length > longest.length]
+            hinted = [column for column in longer if TEXT.is_hinted(self._base(column))]
+            return hinted or [longest, *longer]
+        others = _narrowed(others or self._free, _is_filled)
+        others = _narrowed(others, lambda column: not column.is_numeric)
+        others = _narrowed(others, lambda column: column.is_prose)
+        others = _narrowed(others, lambda column: TEXT.is_hinted(self._base(column)))
+        others = _narrowed(others, lambda column: not column.recurs)
+        if len(others) == len(self._free) == 2 and not self._has_header:
+            label, text = sorted(others, key=lambda column: sum(map(len, column.counts)))
+            if len(label.counts) <= len(text.counts) + 1:
+                return [text]
+        return others
+
+    def _labels(self) -> list[Column]:
+        if own := self._table.label:
+            found = [column for column in self._free if column.name.partition(".")[0] == own]
+            return _narrowed(found, _is_filled)
+        plain = self._with_name(LABEL.is_plain)
+        if any(map(_is_filled, plain)):
+            return _narrowed(plain, _is_filled)
+        fitting = [column for column in self._free if column.recurs and column.varies]
+        unnamed = [c for c in fitting if not BOOKKEEPING.search(fold(self._base(c)))]
+        named = self._with_name(LABEL.is_usual, among=list(filter(_is_filled, self._free)))
+        if named:
+            named = _narrowed(named, lambda column: column.varies)
+            named = _narrowed(named, lambda column: column.recurs)
+            if not any(column in fitting and column.is_mostly_filled for column in named):
+                named += [column for column in unnamed if column not in named]
+            return _one_per_meaning(named)
+        if plain:
+            return plain
+        if len(self._free) == 1:
+            [last] = self._free
+            is_small = len(last.sample) < ENOUGH_TO_JUDGE and not self._has_header
+            return [last] if last.recurs or is_small or LABEL.is_hinted(last.name) else []
+        if not unnamed:
+            return []
+        return _one_per_meaning(fitting)
+
+    def _subject(self, text: list[Column], given: Iterable[Column]) -> Column | None:
+        """None where the text is a subject itself, or has one joined to it."""
+        if any(SUBJECT.is_plain(self._base(column)) for column in text):
+            return None
+        found = self._with_name(SUBJECT.is_usual, among=[*given, *self._free])
+        found = _narrowed(found, lambda column: not column.recurs)
+        found = _narrowed(found, lambda column: SUBJECT.is_plain(self._base(column)))
+        shortest = min(found, key=lambda column: column.length, default=None)
+        named = [column for column in text if SUBJECT.is_usual(self._base(column))]
+        if shortest and any(column.length < shortest.length for column in named):
+            return None
+        return shortest
+
+    def _with_name(
+        self, fits: Callable[[str], bool], among: Sequence[Column] | None = None
+    ) -> list[Column]:
+        """Of nested values, only those that lie least deep."""
+        found = [c for c in (self._free if among is None else among) if fits(self._base(c))]
+        least = min((len(self._path(column)) for column in found), default=0)
+        return [column for column in found if len(self._path(column)) == least]
+
+    def _path(self, column: Column) -> list[str]:
+        """An object's name stands for the object, as in group.name."""
+        return column.name.removesuffix(".name").split(".") if self._table.keyed else [column.name]
+
+    def _base(self, column: Column) -> str:
+        return self._path(column)[-1]
 
 
-TEXT = Role(
-    "text",
-    ("text", "文本"),
-    "body|content|message|description|comment|review|sentence|utterance|query|question|feedback|"
-    "tweet|document|subject|title|summary|headline|"
-    "内容|正文|描述|评论|留言|消息|句子|问题|反馈|标题|主题|摘要|內容|標題",
-)
-LABEL = Role(
-    "label",
-    ("label", "标签"),
-    "category|categories|class|intent|topic|tag|type|target|sentiment|labelname|"
-    "类别|分类|类型|类目|意图|情感|標籤|類別|分類",
-)
+def _is_filled(column: Column) -> bool:
+    return bool(column.counts)
 
 
-def fold(name: str) -> str:
-    """A name without what people vary in it: case, width, spaces, underscores and hyphens."""
-    return re.sub(r"[\s_\-\u200b\ufeff]", "", unicodedata.normalize("NFKC", name)).casefold()
+def _narrowed(columns: list[Column], fits: Callable[[Column], bool]) -> list[Column]:
+    """Those that fit, or all if none does."""
+    return list(filter(fits, columns)) or columns
 
 
-def choose_columns(
-    names: Sequence[str], options: ReadOptions, *, labelled: bool, keyed: bool = False
-) -> Columns:
-    """The columns that the options name, and for the rest those with the usual names."""
-    text = [find(names, wanted, "--text-column") for wanted in options.text_columns]
-    wanted_label = options.label_column if labelled else None
-    label = find(names, wanted_label, "--label-column") if wanted_label else None
-    id_ = find(names, options.id_column, "--id-column") if options.id_column else None
-    text = text or [_by_usual_name(TEXT, names, taken=[label, id_])]
-    if labelled and label is None:
-        label = _by_usual_name(LABEL, names, taken=[*text, id_])
-    if label in text:
-        raise FileError("--text-column and --label-column name the same column")
-
-    def key(index: int) -> Key:
-        return names[index] if keyed else index
-
-    return Columns(
-        tuple(map(key, text)),
-        None if label is None else key(label),
-        None if id_ is None else key(id_),
-    )
-
-
-def find(names: Sequence[str], wanted: str, option: str) -> int:
-    matches = [index for index, name in enumerate(names) if name == wanted]
-    matches = matches or [index for index, name in enumerate(names) if fold(name) == fold(wanted)]
-    if len(matches) > 1:
-        raise FileError(f"several columns are called {wanted!r}; give {option} a position")
-    if matches:
-        return matches[0]
-    if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
-        return int(wanted) - 1
-    raise FileError(f"{option} {wanted}: there is no such column among {_listed(names)}")
-
-
-def _by_usual_name(role: Role, names: Sequence[str], taken: Sequence[int | None]) -> int:
-    found = role.candidates(["" if index in taken else name for index, name in enumerate(names)])
-    if len(found) == 1:
-        return found[0]
-    among = _listed([names[index] for index in found] or names)
-    several = " (repeat it to join several)" if role is TEXT else ""
-    raise FileError(
-        f"cannot tell which of {among} holds the {role.noun}; "
-        f"name it with --{role.noun}-column{several}"
-    )
-
-
-def _listed(names: Sequence[str], most: int = 20) -> str:
-    return ", ".join(repr(name[:40]) for name in names[:most]) + ", …" * (len(names) > most)
+def _one_per_meaning(columns: list[Column]) -> list[Column]:
+    """Of a label's code and its name, the name."""
+    codes = [column for column in columns if column.is_numeric]
+    names = [column for column in columns if column not in codes]
+    for code in codes:
+        if same := [name for name in names if name.says_the_same_as(code)]:
+            return [column for column in columns if column is not code and column not in same[1:]]
+    return columns

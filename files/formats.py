@@ -1,67 +1,185 @@
-"""Telling a file's format from its content and its name."""
+"""The table of formats: how each is recognised, and its reader."""
 
+import re
+from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
+from typing import IO
 
-from bayesq.files.decoding import UNCERTAIN, TextFile
-from bayesq.files.delimited import find_dialect
+from bayesq.files.decoding import TextFile
 from bayesq.files.failures import FileError
-from bayesq.files.folder import Folder
-from bayesq.files.grid import grid_table
-from bayesq.files.json_records import LOOKS_LIKE_JSON, json_table
-from bayesq.files.lines import FASTTEXT_LABEL, fasttext_table, plain_table
+from bayesq.files.readers import delimited, folder, json_records, lines, mail, parquet, unread, zips
+from bayesq.files.readers.parts import chosen_part
+from bayesq.files.readers.spool import first_bytes, open_bytes
 from bayesq.files.shapes import ReadOptions, Table
-from bayesq.files.spool import open_bytes, starts_with
 
-WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # xlsx; xls, or xlsx with a password
-JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
-TABLE_SUFFIXES = (".csv", ".tsv")
+OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"  # xls, or xlsx with a password
+IN_A_WORKBOOK = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+MAIL_HEADERS = re.compile(rb"(?:(?:Received|Return-Path|Delivered-To|MIME-Version): .*\n)", re.I)
+RASA = re.compile(r"(?:(?:#.*|---|version:.*| *)\n)*+nlu:\s")
+
+
+@dataclass
+class Input:
+    name: str  # in lower case
+    file: IO[bytes]
+    options: ReadOptions
+    labelled: bool
+    stack: ExitStack
+    is_unzipped: bool = False
+
+    @cached_property
+    def head(self) -> bytes:
+        return first_bytes(self.file)
+
+    @cached_property
+    def archive(self) -> zips.Archive:
+        return zips.Archive(self.file, self.options.encoding)
+
+    @cached_property
+    def text(self) -> TextFile:
+        return TextFile(self.file, self.options.encoding)
+
+    @cached_property
+    def start(self) -> str:
+        return next((block.lstrip() for block in self.text.blocks() if block.strip()), "")
+
+    def is_named(self, *suffixes: str) -> bool:
+        return self.name.endswith(suffixes)
+
+
+def _is_workbook(given: Input) -> bool:
+    is_zip = given.head.startswith(zips.SIGNATURES)
+    return given.head.startswith(OLD_WORKBOOK) or (
+        is_zip and not IN_A_WORKBOOK.isdisjoint(given.archive.names)
+    )
+
+
+def _workbook(given: Input) -> Table:
+    from bayesq.files.readers.workbook import workbook_table
+
+    return workbook_table(given.file, given.options)
+
+
+def _rasa(given: Input) -> Table:
+    from bayesq.files.readers.rasa import rasa_table
+
+    return rasa_table(given.text)
+
+
+def _zip(given: Input) -> Table:
+    """Of one table, or else of a folder."""
+    if given.is_unzipped:
+        raise FileError("it is a zip inside a zip; unpack it first")
+    archive, options = given.archive, given.options
+    archive.check_size()
+    names = [name for name in archive.names if not folder.HIDDEN.search(name)]
+    data = [name for name in names if not folder.ABOUT.search(name)]
+    if not data:
+        raise FileError("the zip has no files")
+    root = _common_folder(data)
+    inside = [name.removeprefix(root) for name in data]
+    if options.sheet or not folder.is_one_set(inside):
+        # With one file in the zip, --sheet may mean a sheet of that file.
+        is_inner = len(data) == 1 and not data[0].endswith(options.sheet or "")
+        name = chosen_part(data, None if is_inner else options.sheet, "file")
+        file = given.stack.enter_context(archive.open(name))
+        options = options if is_inner else replace(options, sheet=None)
+        table = _read(Input(name.lower(), file, options, given.labelled, given.stack, True))
+        return replace(table, format=f"{name!r} in a zip: {table.format}")
+    files = folder.Folder(
+        inside, lambda name: archive.open(root + name), options, labelled=given.labelled
+    )
+    return files.table()
+
+
+def _common_folder(names: list[str]) -> str:
+    """With its last slash. The names are sorted, so the first and the last differ most."""
+    root = ""
+    for step in names[0].split("/")[:-1]:
+        if not names[-1].startswith(f"{root}{step}/"):
+            break
+        root += f"{step}/"
+    return root
+
+
+def _rows_or_lines(given: Input) -> Table:
+    text, options = given.text, given.options
+    unread.refuse_unread_text(given.start)
+    if not given.start and given.labelled:
+        raise FileError("it is empty")
+    if not given.start or (options.text_per == "line" and not given.labelled):
+        return lines.plain_table(text)
+    if options.separator and options.separator not in ("space", " "):
+        return delimited.dialect_of(options.separator, text).table(text)
+    is_table = given.is_named(".csv", ".tsv")
+    dialect, fit = delimited.find_dialect(
+        text, options, named_as_table=is_table, labelled=given.labelled
+    )
+    has_columns = (
+        fit.names or fit.is_deliberate or fit.has_labels or (is_table and fit.evenness == 1)
+    )
+    may_be_spaced = options.separator or (given.labelled and not (has_columns or options.columns))
+    if may_be_spaced and (table := lines.spaced_table(text, is_certain=bool(options.separator))):
+        return table
+    return dialect.table(text) if dialect else lines.plain_table(text)
+
+
+@dataclass(frozen=True)
+class Format:
+    matches: Callable[[Input], object]
+    read: Callable[[Input], Table]
+    has_parts: bool = False  # for --sheet to choose from
+
+
+# The first that matches is taken. Those that are not text come first, as they have no encoding.
+FORMATS = (
+    Format(_is_workbook, _workbook, has_parts=True),
+    Format(lambda given: given.head.startswith(zips.SIGNATURES), _zip, has_parts=True),
+    Format(
+        lambda given: given.head.startswith(b"PAR1\x15") or given.is_named(".parquet"),
+        lambda given: parquet.parquet_table(given.file),
+    ),
+    Format(
+        lambda given: (
+            given.is_named(".eml", ".mbox")
+            or mail.is_mbox(given.head)
+            or MAIL_HEADERS.match(given.head)
+        ),
+        lambda given: mail.mail_table(given.file, given.options.encoding, labelled=given.labelled),
+    ),
+    Format(lambda given: given.is_named(".yml", ".yaml") or RASA.match(given.start), _rasa),
+    Format(
+        lambda given: (
+            given.start
+            and (
+                given.is_named(".json", ".jsonl", ".ndjson")
+                or json_records.LOOKS_LIKE_JSON.match(given.start)
+            )
+        ),
+        lambda given: json_records.json_table(given.text, given.options),
+        has_parts=True,
+    ),
+    Format(
+        lambda given: lines.FASTTEXT_LABEL.search(given.start.partition("\n")[0]),
+        lambda given: lines.fasttext_table(given.text),
+    ),
+    Format(lambda given: True, _rows_or_lines),
+)
 
 
 def open_table(path: str, options: ReadOptions, stack: ExitStack, *, labelled: bool) -> Table:
     if path != "-" and Path(path).is_dir():
-        _refuse_columns(options, "a folder")
-        return Folder(Path(path), options.encoding, labelled=labelled).table()
-    file = open_bytes(path, stack)
-    if any(starts_with(file, signature) for signature in WORKBOOK_SIGNATURES):
-        from bayesq.files.workbook import workbook_table
-
-        return workbook_table(file, options, labelled=labelled)
-    if options.sheet:
-        raise FileError("--sheet is for workbooks, and this is not one")
+        return folder.directory_table(Path(path), options, labelled=labelled)
     name = path.lower().removesuffix(".gz")
-    text = TextFile(file, options.encoding)
-    table = _text_table(text, name, options, labelled=labelled)
-    if text.encoding in UNCERTAIN and not options.encoding:
-        doubt = (
-            f"read as {text.encoding}; if it is in another encoding, such as GBK, give --encoding"
-        )
-        return replace(table, warnings=(doubt,))
-    return table
+    return _read(Input(name, open_bytes(path, stack), options, labelled, stack))
 
 
-def _text_table(file: TextFile, name: str, options: ReadOptions, *, labelled: bool) -> Table:
-    start = next((block.lstrip() for block in file.blocks() if block.strip()), "")
-    if not start and labelled:
-        raise FileError("it is empty")
-    if not start:
-        return plain_table(file)
-    if name.endswith(JSON_SUFFIXES) or LOOKS_LIKE_JSON.match(start):
-        return json_table(file, options, labelled=labelled)
-    if FASTTEXT_LABEL.search(start.partition("\n")[0]):
-        _refuse_columns(options, "a fastText file")
-        return fasttext_table(file, labelled=labelled)
-    named_as_table = name.endswith(TABLE_SUFFIXES)
-    dialect = find_dialect(file, options, named_as_table=named_as_table, labelled=labelled)
-    if dialect is None:
-        return plain_table(file)
-    rows = partial(dialect.rows, file)
-    format_ = f"{dialect}, {file.encoding}"
-    return grid_table(format_, rows, file.progress, options, labelled=labelled)
-
-
-def _refuse_columns(options: ReadOptions, what: str) -> None:
-    if options.columns:
-        raise FileError(f"{what} has no columns for --text-column, --label-column or --id-column")
+def _read(given: Input) -> Table:
+    unread.refuse_unread_format(given.head, given.name)
+    found = next(each for each in FORMATS if each.matches(given))
+    if given.options.sheet and not found.has_parts:
+        raise FileError("--sheet is for workbooks, zips and JSON, and this is none of them")
+    return found.read(given)

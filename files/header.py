@@ -1,30 +1,88 @@
-"""Finding the header among the first rows, below any title."""
+"""Whether rows of cells have a header, and where: by its words, or else by the values below it."""
 
-from collections.abc import Iterable
-from itertools import islice
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import dropwhile
 from typing import Any
 
-from bayesq.files import limits
-from bayesq.files.cells import as_text, is_filled
-from bayesq.files.columns import LABEL, TEXT, fold
-from bayesq.files.shapes import ReadOptions
+from bayesq.files.cells import EMPTY_MARKERS, as_text
+from bayesq.files.column_names import LABEL, SUBJECT, TEXT, fold
+from bayesq.files.failures import Choice, FileError, Question, listed
+from bayesq.files.sampling import NUMBER_OR_DATE, Column, Sample, used_width, usual_width
+from bayesq.files.shapes import Place, ReadOptions, Record, Table
 
-Sample = list[tuple[int, list[str]]]
-
-SAMPLE_ROWS = 1000
 TITLE_ROWS = 30
+ENOUGH_TO_DOUBT = 8  # rows; among fewer, a label that occurs once is no surprise
+# Longer than a column's name: four words, six Chinese characters, or a sentence's punctuation
+SENTENCE = re.compile(r"\S\s+\S+\s+\S+\s+\S|[\u4e00-\u9fff]{6}|[.?!。？！，]")
+# A form's question speaks about or to the customer, who would say "I".
+FORM_WORDS = re.compile(r"\b(customer|user|describe|help you)\b|客户|用户|您|描述", re.IGNORECASE)
+FIRST_PERSON = re.compile(r"\b(I|my|me)\b|我", re.IGNORECASE)
 
 
-def take_sample(rows: Iterable[tuple[int, list[Any]]]) -> Sample:
-    """The first rows that are not empty, as text."""
-    sample: Sample = []
-    size = 0
-    for place, cells in islice((row for row in rows if any(map(is_filled, row[1]))), SAMPLE_ROWS):
-        sample.append((place, [as_text(cell) for cell in cells]))
-        size += sum(map(len, sample[-1][1]))
-        if size > limits.RECORD:
-            break
-    return sample
+def below_header(table: Table, sample: Sample, options: ReadOptions) -> tuple[Table, Sample, bool]:
+    """The table with names and rows of one width, its sample, and whether it had a header."""
+    if not sample:
+        raise FileError("it is empty")
+    at = None if options.header is False else find_header(sample, options)
+    if at is None and options.header is not False:
+        at = _by_values(table, sample, options)
+    header: list[str] = []
+    if at is None:
+        width = table.width or _width_without_header(sample)
+        names, where = [f"column {position}" for position in range(1, width + 1)], "no header"
+        rows = sample
+    else:
+        place, rows = sample[at][0], sample[at + 1 :]
+        header = next(
+            list(map(as_text, cells)) for each, cells, _ in table.records() if each == place
+        )
+        width = table.width or max(used_width(cells[: len(header)]) for _, cells in sample[at:])
+        names, where = [name.strip() for name in header[:width]], f"header on {table.unit} {place}"
+    named = width if table.width else _width_in_use(names, rows)
+    above: Place = 0 if at is None else sample[at][0]
+
+    def records() -> Iterator[Record]:
+        body = dropwhile(lambda record: record[0] <= above, table.records())  # type: ignore[operator]
+        return _squared(body, header[:width], width, named)
+
+    settled = replace(table, format=f"{table.format}, {where}", names=names, records=records)
+    return settled, [row for row in rows if row[1] != header], at is not None
+
+
+def _width_without_header(sample: Sample) -> int:
+    """A last column that is often empty still counts, if every row has its cell."""
+    shortest = min(len(cells) for _, cells in sample)
+    return max(usual_width(sample), *(used_width(cells[:shortest]) for _, cells in sample))
+
+
+def _width_in_use(names: list[str], rows: Sample) -> int:
+    """Without the last columns that have no name and few values."""
+    width = len(names)
+    while width > used_width(names) and not Column("", width - 1, rows).is_mostly_filled:
+        width -= 1
+    return width
+
+
+def _squared(
+    records: Iterator[Record], header: list[str], width: int, named: int
+) -> Iterator[Record]:
+    cells: Any
+    for record in records:
+        place, cells, _ = record
+        if len(cells) != width:
+            if used_width(cells) > width:
+                yield place, cells, "more cells than columns"
+                continue
+            cells = cells[:width] + [""] * (width - len(cells))
+            record = place, cells, None
+        if cells == header:
+            yield place, cells, "repeats the header"
+        elif named < width and as_text(cells[named]).strip():
+            yield place, cells, "it spills into a column without a name"
+        else:
+            yield record
 
 
 def find_header(sample: Sample, options: ReadOptions) -> int | None:
@@ -32,8 +90,8 @@ def find_header(sample: Sample, options: ReadOptions) -> int | None:
     best, best_rank = None, (0, 0)
     widest_above = 0
     for at, (_, cells) in enumerate(sample[:TITLE_ROWS]):
-        filled = sum(map(is_filled, cells))
-        named = _named_roles(sample, at, options)
+        filled = sum(bool(cell.strip()) for cell in cells)
+        named = _named_roles(sample, cells, options)
         # A title is narrower than its table. Rows as wide are data, barring two usual names.
         if named and (filled > widest_above or named > 1) and (named, filled) > best_rank:
             best, best_rank = at, (named, filled)
@@ -41,16 +99,69 @@ def find_header(sample: Sample, options: ReadOptions) -> int | None:
     return best
 
 
-def _named_roles(sample: Sample, at: int, options: ReadOptions) -> int:
-    row = sample[at][1]
-    names = [cell if len(cell) < 200 else "" for cell in row]
+def _named_roles(sample: Sample, row: list[str], options: ReadOptions) -> int:
     wanted = {fold(name) for name in options.columns if not name.isdecimal()}
-    found = [index for index, name in enumerate(names) if fold(name) in wanted]
-    for role in TEXT, LABEL:
-        found += [index for index in role.candidates(names) if index not in found][:1]
+    found = [at for at, name in enumerate(row) if fold(name) in wanted]
+    for roles in (TEXT, SUBJECT), (LABEL,):
+        usual = (at for at, name in enumerate(row) if any(role.is_usual(name) for role in roles))
+        found += [at for at in usual if at not in found][:1]
+    # A text or a label may happen to be "question" or "feedback".
+    if len(found) == 1 and any(cells != row and _shares_a_cell(row, cells) for _, cells in sample):
+        return 0
+    return len(found)
 
-    def recurs(index: int) -> bool:
-        """Then it is a label that happens to be called "question" or "feedback"."""
-        return any(cells[index : index + 1] == [row[index]] and cells != row for _, cells in sample)
 
-    return len(found) if len(found) > 1 else sum(not recurs(index) for index in found)
+def _shares_a_cell(row: list[Any], other: list[Any]) -> bool:
+    return any(ours == theirs and ours.strip() for ours, theirs in zip(row, other, strict=False))
+
+
+def _by_values(table: Table, sample: Sample, options: ReadOptions) -> int | None:
+    """Judges the first row that is as wide as the table, so that a title may stand above it."""
+    width = usual_width(sample)
+    wide = (at for at, (_, cells) in enumerate(sample[:TITLE_ROWS]) if used_width(cells) >= width)
+    at = next(wide, 0)
+    place, row = sample[at]
+    is_header = options.header or _is_header(table, row, sample[at + 1 :])
+    if is_header is None:
+        raise Question(
+            f"cannot tell whether {table.unit} {place} ({listed(row, 5)}) is a header; "
+            "give --header or --no-header",
+            "header",
+            [Choice(True, "it names the columns"), Choice(False, "it is data")],
+        )
+    return at if is_header else None
+
+
+def _is_header(table: Table, row: list[str], below: Sample) -> bool | None:
+    cells = [cell.strip() for cell in row]
+    filled = list(filter(None, cells))
+    if filled == [str(number) for number in range(len(filled))]:  # as pandas numbers columns
+        return True
+    below = [each for each in below if each[1] != row]
+    columns = {Column("", at, below): cell for at, cell in enumerate(cells) if cell}
+    if any(cell in column.counts or cell in EMPTY_MARKERS for column, cell in columns.items()):
+        return False
+    if numbers := [cell for column, cell in columns.items() if column.is_numeric]:
+        return not any(map(NUMBER_OR_DATE.fullmatch, numbers))
+    has_sentence = any(map(SENTENCE.search, filled))
+    labels = {column: cell for column, cell in columns.items() if column.recurs}
+    if not labels or len(columns) == 1:
+        return False if has_sentence else None
+    # A header's label occurs once. So may a rare label, which the sample can have missed.
+    if any(other != row and _shares_a_cell(row, other) for _, other, _ in table.records()):  # type: ignore[arg-type]
+        return False
+    is_the_only_rare = any(min(column.counts.values()) > 1 for column in labels)
+    is_form = any(FORM_WORDS.search(cell) and not FIRST_PERSON.search(cell) for cell in filled)
+    stands_out = any(
+        cell[0].isupper() and all(value[0].islower() for value in column.counts)
+        for column, cell in labels.items()
+    )
+    is_shortest = any(
+        column.is_prose and len(cell) < min(map(len, column.counts))
+        for column, cell in columns.items()
+    )
+    if stands_out or (is_the_only_rare and is_form):
+        return True
+    if not has_sentence and (is_the_only_rare or is_shortest):
+        return True
+    return False if has_sentence and len(below) < ENOUGH_TO_DOUBT else None

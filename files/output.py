@@ -4,7 +4,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -30,7 +30,7 @@ class Output:
     ) -> None:
         self._path = path
         self._names = names
-        self.columns = _beside(self._names, columns)
+        self.columns = _beside(names, columns) if names else list(columns)
         suffix = Path(path).suffix.lower()
         self._as_records = suffix in RECORDS
         self._write: Callable[[Any], object]
@@ -59,14 +59,31 @@ class Output:
             raise named(self._path, error) from error
 
 
-@contextmanager
-def open_output(path: str, source: Source, columns: Sequence[str]) -> Iterator[Output]:
+def open_output(
+    path: str, source: Source, columns: Sequence[str]
+) -> AbstractContextManager[Output]:
     """Write in the format that the suffix names. `path` changes only if the block succeeds."""
+    with naming(path):
+        _check_target(path)
+        if source.path != "-" and Path(path).exists() and Path(path).samefile(source.path):
+            raise FileError("it is the input; give --output another name")
+    return _drafted(path, _input_names(source), columns)
+
+
+def write_table(path: str, names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """A table of our own, in the same formats and as safely."""
+    with naming(path):
+        _check_target(path)
+    nothing = Row("", None, None, 0, None, [])
+    with _drafted(path, [], names) as output:
+        for values in rows:
+            output.write(nothing, values)
+
+
+@contextmanager
+def _drafted(path: str, names: list[str], columns: Sequence[str]) -> Iterator[Output]:
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".bayesq-{secrets.token_hex(4)}.part")
-    with naming(path):
-        _check_target(path, target, source)
-    names = _input_names(source)
     writing = ExitStack()
     try:
         with naming(path):
@@ -88,18 +105,16 @@ def open_output(path: str, source: Source, columns: Sequence[str]) -> Iterator[O
         raise
 
 
-def _check_target(path: str, target: Path, source: Source) -> None:
+def _check_target(path: str) -> None:
     if Path(path).suffix.lower() not in TABLES | RECORDS:
         raise FileError("--output must end in .csv, .tsv, .xlsx, .jsonl or .json")
-    if target.exists() and not target.is_file():
+    if Path(path).exists() and not Path(path).is_file():
         raise FileError("it is not an ordinary file")
-    if target.exists() and source.path != "-" and target.samefile(source.path):
-        raise FileError("it is the input; give --output another name")
 
 
 def _input_names(source: Source) -> list[str]:
     if not source.table.keyed:
-        return source.table.names
+        return list(source.table.names)
     names: dict[str, Any] = {}
     for row in source:  # any record may bring a new key
         names.update(row.cells)

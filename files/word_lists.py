@@ -19,13 +19,13 @@ _ENTRY = re.compile(
 
 def read_stop_words(path: str, encoding: str | None = None) -> list[str]:
     """Words separated by line breaks, spaces or commas. A line of one mark stops that mark."""
-    lines = read_lines(path, encoding)
+    lines = _lines(path, encoding)
     return sorted({w for line in lines for w in [*filter(None, _SEPARATORS.split(line))] or [line]})
 
 
 def read_dictionary(path: str, encoding: str | None = None) -> list[tuple[str, int | None]]:
     """jieba's format: a word on each line, then perhaps a frequency and a part of speech."""
-    lines = (_SEPARATORS.sub(" ", line).strip() for line in read_lines(path, encoding))
+    lines = (_SEPARATORS.sub(" ", line).strip() for line in _lines(path, encoding))
     entries = filter(None, map(_ENTRY.fullmatch, lines))
     words = {
         each["word"]: int(each["frequency"]) if each["frequency"] else None for each in entries
@@ -33,7 +33,7 @@ def read_dictionary(path: str, encoding: str | None = None) -> list[tuple[str, i
     return list(words.items())
 
 
-def read_lines(path: str, encoding: str | None = None) -> list[str]:
+def _lines(path: str, encoding: str | None) -> list[str]:
     lines: list[str] = []
     with naming(path), Path(path).open("rb") as file:
         for line in filter(None, map(str.strip, TextFile(file, encoding).lines())):

@@ -39,6 +39,11 @@ def defused(value: Any) -> Any:
     return text
 
 
+def restored(cell: str) -> str:
+    """What `defused` was given."""
+    return cell[1:] if cell[:1] == "'" and defused(cell[1:]) == cell else cell
+
+
 @contextmanager
 def delimited(file: IO[bytes], names: Sequence[str], separator: str) -> Iterator[WriteRow]:
     # Without the byte order mark, Excel reads UTF-8 as the local code page.

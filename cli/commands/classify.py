@@ -12,9 +12,10 @@ import click
 from bayesq.cli import stdin
 from bayesq.cli.context import Context, open_context
 from bayesq.cli.main import server_options
-from bayesq.cli.options import file_options, json_option, model_option
+from bayesq.cli.options import field_option, file_options, json_option, model_option
 from bayesq.cli.terminal import progress, safe, show_json, tell
 from bayesq.files import ReadOptions, Row, Source, open_output, open_source
+from bayesq.files.own_files import GUESS
 from bayesq.producer import BayesqError, Result
 from bayesq.protocol.limits import MAX_TOP
 
@@ -37,6 +38,7 @@ _safe_label = cache(safe)
     metavar="K",
     help="Also list the K best labels.",
 )
+@field_option
 @file_options
 @model_option
 @json_option
@@ -46,6 +48,7 @@ def classify(
     path: str | None,
     output: str | None,
     top: int,
+    fields: dict[str, str],
     reading: ReadOptions,
     model: str,
     as_json: bool,
@@ -64,13 +67,14 @@ def classify(
             open_source(path or "-", reading, labelled=False) as source,
             open_context(model) as context,
         ):
-            statuses = _classify_file(context, source, output, top, as_json)
+            statuses = _classify_file(context, source, output, top, fields, as_json)
     else:
         with open_context(model) as context:
             context.metadata()
             client, statuses = context.served(), Counter[str]()
             for burst in [iter(texts)] if texts else stdin.bursts():
-                _print(client.classify_many(burst, top=top), statuses, as_json)
+                items = ({"text": text, "fields": fields} for text in burst) if fields else burst
+                _print(client.classify_many(items, top=top), statuses, as_json)
     if statuses["error"] == statuses.total() > 0:
         raise BayesqError("no text could be classified: each answer has the cause")
     if output or statuses["error"]:
@@ -78,20 +82,27 @@ def classify(
 
 
 def _classify_file(
-    context: Context, source: Source, path: str | None, top: int, as_json: bool
+    context: Context,
+    source: Source,
+    path: str | None,
+    top: int,
+    fields: dict[str, str],
+    as_json: bool,
 ) -> Counter[str]:
-    for warning in source.warnings:
-        tell(f"Warning: {warning}")
     options, statuses = context.metadata().options, Counter[str]()
     has_replies = bool(options.replies or options.unsure_reply)
     sent = deque[Row]()
 
     def texts() -> Iterator[Any]:
-        with_ids = source.table.columns.id is not None
+        is_plain = source.columns.id is None and not source.columns.fields and not fields
         for row in source:
             sent.append(row)
             text = "" if row.problem else row.text  # still answered, so that it keeps its place
-            yield {"text": text, "id": row.id} if with_ids else text
+            yield (
+                text
+                if is_plain
+                else {"text": text, "id": row.id, "fields": fields | row.fields or None}
+            )
 
     def answers() -> Iterator[tuple[Row, Result]]:
         for result in context.served().classify_many(texts(), top=top):
@@ -111,6 +122,7 @@ def _classify_file(
         "error",
         *["reply"] * has_replies,
         *["top"] * bool(top),
+        GUESS,
     ]
     with open_output(path, source, columns) as output, progress("Classifying") as advance:
         pairs = answers()
@@ -119,6 +131,7 @@ def _classify_file(
                 values = [result.label, result.confidence, result.status, result.id, result.error]
                 if has_replies or top:
                     values += [result.reply] * has_replies + [_ranking(result)] * bool(top)
+                values.append(result.label)
                 output.write(row, values)
             statuses.update([result.status for _, result in chunk])
             advance(source.progress)

@@ -2,18 +2,19 @@
 
 import re
 import time
+from collections.abc import Iterator
 from datetime import datetime
 from itertools import islice
 from typing import Any
 
 import click
 
-from bayesq.admin.examples import preview_revert, search
+from bayesq.admin.examples import preview_revert, search, write_sheet
 from bayesq.cli.context import open_context
 from bayesq.cli.main import server_options
 from bayesq.cli.options import Command, json_option, model_option
 from bayesq.cli.terminal import safe, show, show_json
-from bayesq.model_store.storage.examples import Selection, Version
+from bayesq.model_store.storage.examples import Example, Selection, Version
 from bayesq.protocol.units import counted
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
@@ -53,6 +54,7 @@ def _selection_options(command: Command) -> Command:
 @click.option("--id", help="With this id.")
 @click.option("--contains", metavar="TEXT", help="Whose text contains this, in any case.")
 @click.option("--limit", type=click.IntRange(1), metavar="N", help="At most this many.")
+@click.option("--output", "-o", metavar="PATH", help="Write a sheet to relabel and train on.")
 @model_option
 @json_option
 @server_options
@@ -61,16 +63,28 @@ def examples(
     id: str | None,
     contains: str | None,
     limit: int | None,
+    output: str | None,
     model: str,
     as_json: bool,
     **selected: Any,
 ) -> None:
     """List a model's examples, oldest first. JSON also has the versions that each replaced."""
     with open_context(model) as context:
-        matching = search(
-            context.store, model, Selection(**selected), label=label, id=id, contains=contains
-        )
-        for each_id, example in islice(matching, limit):
+
+        def matching() -> Iterator[tuple[str, Example]]:
+            found = search(
+                context.store, model, Selection(**selected), label=label, id=id, contains=contains
+            )
+            return islice(found, limit)
+
+        if output is not None:
+            written = write_sheet(output, matching)
+            if as_json:
+                show_json({"examples": written})
+            else:
+                show(f"Wrote {counted(written, 'example')}: edit the labels, then train on it.")
+            return
+        for each_id, example in matching():
             *history, now = map(_as_json, example.versions())
             if as_json:
                 show_json({"id": each_id, **now, "history": history})
@@ -81,6 +95,7 @@ def examples(
                     example.source or "-",
                     example.label,
                     safe(example.text, 80),
+                    *(safe(f"{name}={value}", 80) for name, value in example.fields.items()),
                 )
                 click.echo("\t".join(map(safe, cells)))
 
@@ -115,6 +130,7 @@ def revert(dry_run: bool, model: str, as_json: bool, **selected: Any) -> None:
         )
 
 
-def _as_json(version: Version) -> dict[str, str]:
+def _as_json(version: Version) -> dict[str, Any]:
     moment = datetime.fromtimestamp(version.time / 1e6).astimezone().isoformat()
-    return {"label": version.label, "text": version.text, "time": moment, "source": version.source}
+    shown = {"label": version.label, "text": version.text, "time": moment, "source": version.source}
+    return shown | {"fields": version.fields} if version.fields else shown

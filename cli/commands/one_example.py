@@ -4,7 +4,7 @@ import click
 
 from bayesq.cli.context import open_context
 from bayesq.cli.main import server_options
-from bayesq.cli.options import json_option, model_option
+from bayesq.cli.options import field_option, json_option, model_option
 from bayesq.cli.terminal import show, show_json, show_table
 from bayesq.producer import BayesqError, Word
 
@@ -17,6 +17,7 @@ _WORDS_SHOWN = 10
 @click.option("--text", help="The same as TEXT.")
 @click.option("--id", help="The example's id, or that of a classified text.")
 @click.option("--source", help="Who says so, for `revert`.")
+@field_option
 @model_option
 @json_option
 @server_options
@@ -26,13 +27,16 @@ def feedback(
     text: str | None,
     id: str | None,
     source: str | None,
+    fields: dict[str, str],
     model: str,
     as_json: bool,
 ) -> None:
     """Learn that TEXT, or the text known by --id, has this label."""
     text = _one_of(given_text, text, id, "give TEXT, --id or both")
     with open_context(model) as context:
-        receipt = context.served().feedback(label, text=text, id=id, source=source)
+        receipt = context.served().feedback(
+            label, text=text, id=id, fields=fields or None, source=source
+        )
     assert receipt
     if as_json:
         show_json(receipt)
@@ -66,13 +70,14 @@ def forget(
 
 @click.command()
 @click.argument("text")
+@field_option
 @model_option
 @json_option
 @server_options
-def explain(text: str, model: str, as_json: bool) -> None:
+def explain(text: str, fields: dict[str, str], model: str, as_json: bool) -> None:
     """Show the words of TEXT that spoke for its label, and for the runner-up."""
     with open_context(model) as context:
-        explanation = context.served().explain(text)
+        explanation = context.served().explain(text, fields=fields)
     result = explanation.result
     if result.error:
         raise BayesqError(result.error)

@@ -4,6 +4,7 @@ import click
 
 from bayesq.admin import training, waiting
 from bayesq.admin.figures import describe_tuning, tuning_figures
+from bayesq.admin.relabels import find_relabels
 from bayesq.admin.training import Tally
 from bayesq.cli.context import open_context
 from bayesq.cli.main import server_options
@@ -19,7 +20,9 @@ _PLACES_SHOWN, _LABELS_SHOWN = 8, 30
 @click.command()
 @click.argument("path")
 @click.option("--preset", type=click.Choice(PRESETS), help="Switch the model to this method first.")
-@click.option("--overwrite", is_flag=True, help="Let the file undo corrections made since.")
+@click.option(
+    "--overwrite", is_flag=True, help="Let the file undo corrections and relabels made since."
+)
 @click.option("--dry-run", is_flag=True, help="Show what would be learned, and stop.")
 @click.option(
     "--source",
@@ -54,11 +57,17 @@ def train(
             return
         with open_context(model) as context:
             client = context.served()
+            relabels = find_relabels(context.store, model, source, found)
+            if relabels.undoing:
+                tell(
+                    f"{counted(len(relabels.undoing), 'row')} would undo a relabel made since: "
+                    + ("overwriting" if overwrite else "left out; --overwrite takes them")
+                )
             if preset:
                 client.operate("set", recipe={"preset": preset})
             with progress("Learning") as advance:
                 tally = training.learn(
-                    client, source, found, advance, given_by=given_by, overwrite=overwrite
+                    client, source, found, relabels, advance, given_by=given_by, overwrite=overwrite
                 )
             metadata = context.wait_until_tuned()
         if preset:

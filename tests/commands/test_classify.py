@@ -81,7 +81,10 @@ def test_output_keeps_the_columns_adds_ours_and_holds_no_formula(bayesq, taught,
     assert counts == {"ok": 2, "unsure": 0, "error": 0}
     with output.open(encoding="utf-8-sig", newline="") as file:
         first, second = csv.DictReader(file)
-    assert " ".join(first) == "text label bayesq_label confidence status id error reply top"
+    assert (
+        " ".join(first)
+        == "text label bayesq_label confidence status id error reply top bayesq_guess"
+    )
     assert (first["label"], first["bayesq_label"]) == ("mine", "'=1+1")
     assert not [cell for cell in first.values() if cell.startswith(("=", "@"))]
     assert (second["text"], second["bayesq_label"]) == ("快递没有到", "delivery")
@@ -103,3 +106,29 @@ def test_explain_lists_the_words_on_each_side(bayesq, taught):
     assert {each["word"] for each in found["for_label"]} == {"ＲＥＦＵＮＤ", "Payment"}
     printed = bayesq("explain", text).stdout
     assert printed.index("Payment") < printed.index("for delivery") < printed.index("快递")
+
+
+def test_a_subject_and_other_fields_reach_the_model_from_every_command(bayesq, table):
+    rows = [
+        {"Subject": subject, "Description": "please see the subject", "Via": "mail", "Group": label}
+        for subject, label in [
+            ("refund", "billing"),
+            ("invoice", "billing"),
+            ("crash", "bug"),
+            ("blank", "bug"),
+        ]
+    ]
+    path, via = table(rows), ["--field-column", "via"]
+    assert bayesq.json("train", path, *via)["added"] == 4
+    assert bayesq.lines("examples")[0]["fields"] == {"subject": "refund", "via": "mail"}
+    results = bayesq.lines("classify", "--file", path, *via)
+    results += bayesq.lines("classify", "a new text", "--field", "subject=a=b")
+    bayesq("feedback", "third", "--label", "bug", "--field", "tier=gold")
+    for result in results[2], results[4]:
+        bayesq("feedback", "--id", result["id"], "--label", "other")
+    assert [each["fields"] for each in bayesq.lines("examples")[4:]] == [
+        {"tier": "gold"},
+        {"subject": "crash", "via": "mail"},
+        {"subject": "a=b"},
+    ]
+    assert "NAME=VALUE" in bayesq.failure("explain", "text", "--field", "subject")

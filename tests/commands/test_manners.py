@@ -18,7 +18,7 @@ from tests.harness import SAMPLES, clean_environment, run_cli
     [
         (["train", "missing.csv"], "missing.csv: No such file"),
         (["train", "-"], "standard input"),
-        (["train", sys.executable], "--encoding"),
+        (["train", sys.executable], "it is not text"),
         (["classify", "refund", "--model", "nobody"], "no model named 'nobody'"),
         (["classify", "refund", "--model", "a\nb"], "a model's name"),
         (["classify", "refund", "--redis-url", "localhost"], "the Redis URL must look like"),

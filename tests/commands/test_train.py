@@ -1,12 +1,17 @@
 """`bayesq train`."""
 
+import csv
 import json
+import os
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
+from bayesq.admin import relabels
+from bayesq.files import ReadOptions, open_source, survey
 from tests.harness import SAMPLES, eventually, samples
 from tests.service.helpers import FEW, digest_of, many, sizes, stored
 
@@ -114,3 +119,89 @@ def test_train_warns_of_a_label_column_of_texts_and_of_a_small_window(
 
 def test_one_example_a_label_is_not_reported_as_no_accuracy(bayesq, table):
     assert "cannot be measured" in bayesq("train", table(FEW[::3])).stdout
+
+
+def labels_by_text(service, model):
+    return dict(stored(service, model).values())
+
+
+def edited(path, table, change):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    change(rows)
+    return table(rows, "edited.csv")
+
+
+def test_of_our_own_answers_only_the_reviewed_are_learned(bayesq, service, taught, table, tmp_path):
+    texts = ["=refund now", "parcel again", "refund again", "zzzz"]
+    output = tmp_path / "routed.csv"
+    bayesq("classify", "--file", table([{"text": text} for text in texts]), "--output", output)
+    assert "--accept-guesses" in bayesq.failure("train", output)
+
+    def review(rows):
+        rows[0]["label"], rows[1]["bayesq_guess"] = "corrected", ""
+
+    assert outcomes(bayesq.json("train", edited(output, table, review))) == {
+        "added": 2,
+        "skipped": 2,
+    }
+    learned = labels_by_text(service, taught.model)
+    assert [learned.get(text) for text in texts] == ["corrected", "delivery", None, None]
+    assert bayesq.json("train", output, "--accept-guesses", "--dry-run")["would_learn"] == 3
+
+
+def test_an_original_file_does_not_undo_a_relabel_from_another(bayesq, service, model, table):
+    original, text = table(FEW), FEW[0]["text"]
+    bayesq("train", original)
+    bayesq("train", table([{"text": text, "label": "refunds"}], "fixes.csv"))
+    again = bayesq("train", original)
+    assert "1 row would undo a relabel" in again.stderr
+    assert "8 unchanged, 0 replaced, 1 conflicting" in again.stdout
+    assert labels_by_text(service, model)[text] == "refunds"
+    assert outcomes(bayesq.json("train", original, "--overwrite")) == {
+        "unchanged": 8,
+        "replaced": 1,
+    }
+
+
+def test_a_relabel_outlasts_its_history_against_an_older_file(service, client, table, monkeypatch):
+    path = table([{"text": "refund", "label": "billing"}])
+    client.feedback_many([{"text": "refund", "label": "refunds"}], mode="train")
+    monkeypatch.setattr(relabels, "HISTORY_AGE", -60_000_000)
+    for saved_at, undoing in (time.time() - 60, {0}), (time.time() + 1, set()):
+        os.utime(path, (saved_at, saved_at))
+        with open_source(str(path), ReadOptions(), labelled=True) as source:
+            found = relabels.find_relabels(service.store, client.model, source, survey(source))
+        assert found.undoing == undoing
+
+
+def test_a_label_is_split_by_editing_a_sheet_of_its_examples(
+    bayesq, service, client, table, tmp_path
+):
+    examples = [
+        {"id": "007", "text": "=refund\r\nplease", "fields": {"subject": " Money "}},
+        {"text": "my invoice", "fields": {"tier": "gold"}},
+        {"id": "late", "text": "charged twice"},
+        {"text": "NULL"},
+    ]
+    client.feedback_many(each | {"label": "N/A"} for each in examples)
+    before = dict(service.store.walk(client.model))
+    for suffix in "xlsx", "jsonl", "csv":
+        sheet = tmp_path / f"sheet.{suffix}"
+        assert bayesq.json("examples", "--output", sheet) == {"examples": 4}
+        assert outcomes(bayesq.json("train", sheet)) == {"unchanged": 4}
+    client.feedback("corrected since", id="late")
+
+    def split(rows):
+        rows[0]["label"], rows[1]["label"] = "refunds", "invoices"
+
+    report = bayesq.json("train", edited(sheet, table, split))
+    assert outcomes(report) == {"replaced": 2, "conflicting": 1, "unchanged": 1}
+    after = dict(service.store.walk(client.model))
+    assert [after[id].content for id in before] == [
+        (label, example.text, example.fields)
+        for label, example in zip(
+            ["refunds", "invoices", "corrected since", "N/A"], before.values(), strict=True
+        )
+    ]
+    assert outcomes(bayesq.json("train", sheet)) == {"conflicting": 3, "unchanged": 1}

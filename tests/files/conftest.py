@@ -37,11 +37,20 @@ def save_workbook(save):
 
 
 @pytest.fixture(scope="session")
-def read():
+def rows():
+    def rows(path, labelled=True, **options):
+        with open_source(str(path), ReadOptions(**options), labelled=labelled) as source:
+            return list(source)
+
+    return rows
+
+
+@pytest.fixture(scope="session")
+def read(rows):
     """A file's rows as (text, label), or as (place, problem) where one is skipped."""
 
     def read(path, labelled=True, **options):
-        with open_source(str(path), ReadOptions(**options), labelled=labelled) as source:
-            return [(r.place, r.problem) if r.problem else (r.text, r.label) for r in source]
+        found = rows(path, labelled, **options)
+        return [(r.place, r.problem) if r.problem else (r.text, r.label) for r in found]
 
     return read

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from bayesq.files import FileError, ReadOptions, limits, open_source, survey
+from bayesq.files import FileError, Question, ReadOptions, limits, open_source, survey
 
 CHINESE, WESTERN = "我的银行卡还没有寄到", "It’s £20 at the café"
 
@@ -29,12 +29,27 @@ def test_the_encoding_is_found_however_late_it_shows(read, save, encoding, text,
     assert read(save("t.csv", content, encoding))[ascii_rows:] == [(text, "b")]
 
 
-def test_an_uncertain_encoding_is_a_warning_until_it_is_named(save):
-    path = save("t.csv", f"text,label\n{WESTERN},a\n", "cp1252")
-    with open_source(path, ReadOptions(), labelled=True) as source:
-        assert "read as cp1252" in survey(source).warnings[0]
-    with open_source(path, ReadOptions(encoding="windows-1252"), labelled=True) as source:
-        assert survey(source).warnings == []
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("gbk", "I don’t know"),
+        ("cp1251", "Где моя карта, верните деньги"),
+        ("cp949", "카드가 아직 안 왔어요"),
+        ("cp932", "カードがまだ届きません"),
+        ("cp1250", "Zażółć gęślą jaźń, proszę"),
+    ],
+)
+def test_an_encoding_in_doubt_is_a_question_with_the_right_choice(read, save, encoding, text):
+    path = save("t.csv", "text\tlabel\n" + "where is my card\ta\n" * 40 + f"{text}\tb\n", encoding)
+    with pytest.raises(Question, match=r"encoding is in doubt.*--encoding") as asked:
+        read(path)
+    assert (text, "b") in [read(path, encoding=value)[-1] for value, _ in asked.value.choices[:3]]
+
+
+def test_utf8_with_a_bad_byte_is_not_taken_for_another_encoding(read, save):
+    content = f"text,label\n{WESTERN},a\n{WESTERN},b\n".encode() + b"caf\xe9,c\n"
+    with pytest.raises(FileError, match="line 4 is not valid utf-8"):
+        read(save("t.csv", content))
 
 
 def test_a_named_encoding_is_used_and_checked(read, save):
@@ -58,7 +73,7 @@ def test_gzip_on_standard_input_can_be_read_twice(monkeypatch):
     [
         (b"\n \n", "it is empty"),
         (gzip.compress(b"text,label\na,b\n")[:-6], "gzip data is cut short"),
-        (random.Random(0).randbytes(2000), "not text in a usual encoding"),
+        (random.Random(0).randbytes(2000), "it is not text"),
         (b"PK\x03\x04 and no more", "it is damaged"),
     ],
     ids=["empty", "gzip", "binary", "zip"],
@@ -107,6 +122,6 @@ def test_a_file_that_changes_between_passes_is_refused(save):
 def test_importing_the_package_loads_no_heavy_library():
     check = (
         "import sys, bayesq.files;"
-        "print(*{'numpy', 'python_calamine', 'xlsxwriter'} & set(sys.modules))"
+        "print(*{'numpy', 'python_calamine', 'xlsxwriter', 'pyarrow', 'yaml'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", check], text=True) == "\n"

@@ -1,12 +1,12 @@
 import pytest
 
-from bayesq.files import FileError
+from bayesq.files import FileError, Question
 
 
 def test_each_folder_is_a_label_and_each_file_has_its_own_encoding(read, save, tmp_path):
     long_line = "From a reader who signs every message in the same way\n"
     save("card/1", long_line + "ÿ\n", "latin-1")
-    save("card/2024/2.txt", long_line + "é\b\r\n", "latin-1")
+    save("card/2024/2.txt", long_line + "é\r\n", "latin-1")
     save("账单/3.txt", "发票什么时候能开", "gbk")
     save("账单/.DS_Store", b"\0\0\0\1")
     save("账单/table.csv", "text,label\n")
@@ -14,7 +14,7 @@ def test_each_folder_is_a_label_and_each_file_has_its_own_encoding(read, save, t
     assert read(tmp_path) == [
         ("README", "no label"),
         (long_line + "ÿ\n", "card"),
-        (long_line + "é\b\n", "card"),
+        (long_line + "é\n", "card"),
         ("发票什么时候能开", "账单"),
         ("账单/table.csv", "not a file of one text"),
     ]
@@ -34,6 +34,41 @@ def test_a_link_back_up_is_not_followed(read, save, tmp_path):
     assert read(tmp_path) == [("late card", "card"), ("card/up", "not a file of one text")]
 
 
-def test_a_column_option_is_refused_rather_than_ignored(read, tmp_path):
-    with pytest.raises(FileError, match="a folder has no columns"):
-        read(tmp_path, id_column="file")
+def test_a_files_name_may_be_its_id(rows, save, tmp_path):
+    save("card/1", "late card")
+    assert [row.id for row in rows(tmp_path, id_column="file")] == ["card/1"]
+
+
+LINES = {"card": ["late card", "lost card"], "bug": ["闪退", "blank page"]}
+EXAMPLES = sorted((text, label) for label, texts in LINES.items() for text in texts)
+
+
+@pytest.mark.parametrize("name", ["{}.txt", "tickets.{}"])
+def test_a_file_for_each_label_has_a_text_a_line(read, save, tmp_path, name):
+    for label, texts in LINES.items():
+        save(name.format(label), "\r\n\r\n".join(texts))
+    assert sorted(read(tmp_path)) == EXAMPLES
+
+
+@pytest.mark.parametrize("names", [("train", "test", "class"), ("ticket1", "ticket2")])
+def test_other_files_side_by_side_are_not_labels(read, save, tmp_path, names):
+    for name in names:
+        save(f"{name}.txt", "late card\nlost card\n")
+    with pytest.raises(FileError, match="no file for each label"):
+        read(tmp_path)
+
+
+def test_one_file_of_lines_in_each_label_folder_is_a_question(read, save, tmp_path):
+    for label, texts in LINES.items():
+        save(f"{label}/all.txt", "\n".join(texts))
+    with pytest.raises(Question, match="--text-per line or --text-per file"):
+        read(tmp_path)
+    assert sorted(read(tmp_path, text_per="line")) == EXAMPLES
+    assert len(read(tmp_path, text_per="file")) == 2
+
+
+def test_a_folder_of_tables_says_to_give_one(read, save, tmp_path):
+    save("march.csv", "text,label\n")
+    save("april.csv", "text,label\n")
+    with pytest.raises(FileError, match=r"holds tables, such as 'april\.csv'"):
+        read(tmp_path)

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 from python_calamine import CalamineWorkbook
 
-from bayesq.files import FileError, ReadOptions, open_output, open_source
+from bayesq.files import FileError, Question, ReadOptions, open_output, open_source
+from bayesq.files.own_files import UNREVIEWED
 
 SUFFIXES = [".csv", ".tsv", ".xlsx", ".jsonl", ".json"]
 
@@ -139,3 +140,18 @@ def test_a_private_output_stays_private(save):
 def test_an_impossible_output_is_refused(save, tmp_path, name, message):
     with pytest.raises(FileError, match=message):
         classify(save("t.csv", "text\n" + "a" * 40_000), tmp_path / name)
+
+
+def test_answers_from_before_they_carried_their_guess_are_unreviewed(read, save):
+    path = save("t.csv", "text,label,confidence,status,id,error\nlate,card,0.4,unsure,1,\n")
+    assert read(path) == [(2, UNREVIEWED)]
+    assert read(path, accept_guesses=True) == [("late", "card")]
+
+
+def test_the_inputs_own_labels_are_taken_unless_our_answers_were_reviewed(read, save):
+    header = "text,label,bayesq_label,bayesq_guess\n"
+    assert read(save("t.csv", header + "late,card,bug,bug\n")) == [("late", "card")]
+    path = save("t.csv", header + "late,card,delivery,bug\n")
+    with pytest.raises(Question, match="'bayesq_label' were reviewed"):
+        read(path)
+    assert read(path, label_column="bayesq_label") == [("late", "delivery")]

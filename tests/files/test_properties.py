@@ -57,7 +57,7 @@ pieces += [b'{"text":', *(bytes([byte]) for byte in b'a1 ,;\t\r\n"{}[]\0\xe9')]
     st.lists(st.sampled_from(pieces), max_size=25).map(b"".join),
     st.sampled_from(["t.csv", "t.json", "t.txt"]),
     st.booleans(),
-    st.sampled_from([{}, {"no_header": True}, {"text_columns": ("2",)}, {"id_column": "1"}]),
+    st.sampled_from([{}, {"header": False}, {"text_columns": ("2",)}, {"id_column": "1"}]),
 )
 def test_any_bytes_give_rows_or_a_message(read, folder, content, name, labelled, options):
     (folder / name).write_bytes(content)

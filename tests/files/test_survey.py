@@ -14,19 +14,28 @@ def check(save):
     return check
 
 
-def test_every_row_is_accounted_for_and_the_last_label_wins(check):
-    found, rows = check("text,label", "a,x", "b,x", "a,x", "c,", "a,y", "b,y", "b,x")
-    assert rows == [("a", "y"), ("b", "x")]
-    assert (found.total, found.examples, found.labels) == (7, 2, {"x": 1, "y": 1})
+def test_every_row_is_accounted_for_and_the_most_frequent_label_wins(check):
+    found, rows = check("text,label", "a,x", "b,x", "a,x", "c,", "a,y", "b,y")
+    assert rows == [("a", "x"), ("b", "y")]  # of labels as frequent, the last
+    assert (found.total, found.examples, found.labels) == (6, 2, {"x": 1, "y": 1})
     assert found.skipped == [(5, "no label")]
     assert found.repeats == [(4, 2)]
-    assert found.conflicts == [(6, 2), (7, 3), (8, 7)]
+    assert found.conflicts == [(6, 2), (3, 7)]
 
 
 def test_with_ids_equal_texts_are_separate_examples_and_equal_ids_are_not(check):
     found, rows = check("id,text,label", "1,a,x", "2,a,y", "1,b,x", id_column="id")
     assert rows == [("a", "y"), ("b", "x")]
-    assert found.conflicts == [(4, 2)]
+    assert found.conflicts == [(2, 4)]
+
+
+def test_with_ids_the_last_row_wins_however_rare(check):
+    assert check("id,text,label", "1,a,x", "1,a,x", "1,a,y", id_column="id")[1] == [("a", "y")]
+
+
+def test_equal_texts_with_other_fields_are_separate_examples(check):
+    found, _ = check("subject,body,label", "late,see above,x", "crash,see above,y")
+    assert (found.examples, found.conflicts) == (2, [])
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 import pytest
 
 from bayesq.files import FileError, ReadOptions, open_source
+from bayesq.files.label_cells import SEVERAL
 
 CLEAN = 'text,label\n"My card is late, again",card\n"It crashes\non login",bug\n发票开错了,账单\n'
 ROWS = [("My card is late, again", "card"), ("It crashes\non login", "bug"), ("发票开错了", "账单")]
@@ -63,8 +64,8 @@ def test_unusable_rows_are_skipped_with_their_reason(read, save):
 
 
 def test_a_whole_number_label_loses_its_point_and_other_labels_stay(read, save):
-    path = save("t.csv", "text,label\na,3.0\nb,3.10\nc,007\nd,NA\n")
-    assert [label for _, label in read(path)] == ["3", "3.10", "007", "NA"]
+    path = save("t.csv", "text,label\na,3.0\nb,3.10\nc,007\nd,EU\ne,NA\n")
+    assert [label for _, label in read(path)] == ["3", "3.10", "007", "EU", "NA"]
 
 
 def test_columns_are_chosen_by_name_or_position_and_texts_are_joined(read, save):
@@ -86,14 +87,14 @@ def test_an_id_is_read_only_when_asked_for(save, column, ids):
 @pytest.mark.parametrize(
     ("content", "options", "message"),
     [
-        ("subject,body,label\na,b,c\n", {}, "'subject', 'body' holds the text.*--text-column"),
-        ("text,team\na,b\n", {}, "holds the label; name it with --label-column"),
+        ("comment,body,label\na,b,c\n", {}, "'comment', 'body' holds the text.*--text-column"),
+        ("text,ref\na,b\n", {}, "holds the label; name it with --label-column"),
         ("text,text,label\na,b,c\n", {"text_columns": ("text",)}, "give --text-column a position"),
         ("text,label\na,b\n", {"id_column": "ref"}, "--id-column ref: there is no such column"),
         ("text,label\na,b\n", {"text_columns": ("2",), "label_column": "2"}, "the same column"),
         ("text,label\na,b\n", {"sheet": "1"}, "--sheet is for workbooks"),
-        ("words,team\nmy card is late,a\nit is lost,a\n", {}, "line 1 is a header.*--no-header"),
-        ("1,my card is late,a\n2,it is lost,a\n", {}, "none of its 3 columns"),
+        ("words,kind\nmy card is late,a\nit is lost,b\n", {}, "line 1 .* is a header.*--no-header"),
+        ("1,my card is late,a\n2,it is lost,a\n", {}, "give its position with --label-column"),
         ("my card is late\ta\n", {"label_column": "3"}, "positions run from 1 to 2"),
         ("my card is late\nit is lost\n", {}, "one column, so no labels"),
         ('text,label\nok,a\n"never closed,b\nok,c\n', {}, "line 3: a quoted cell is not closed"),
@@ -106,7 +107,7 @@ def test_what_is_ambiguous_is_refused_with_its_cause(read, save, content, option
 
 def test_no_header_makes_the_first_row_an_example(read, save):
     path = save("t.csv", "text,label\nwhere is my card,card\n")
-    assert read(path, no_header=True) == [("text", "label"), ("where is my card", "card")]
+    assert read(path, header=False) == [("text", "label"), ("where is my card", "card")]
 
 
 @pytest.mark.parametrize("line", ["{text}\t{label}\n", "{label}\t{text}\n"])
@@ -126,7 +127,7 @@ def test_fasttext_labels_may_stand_anywhere_but_there_is_only_one(read, save):
     path = save(
         "t.txt", "__label__card late, again\n\n闪退 __label__bug\n__label__a __label__b x\n"
     )
-    assert read(path) == [("late, again", "card"), ("闪退", "bug"), (4, "more than one label")]
+    assert read(path) == [("late, again", "card"), ("闪退", "bug"), (4, SEVERAL)]
 
 
 @pytest.mark.parametrize(
@@ -146,3 +147,61 @@ def test_commas_in_a_csv_of_one_column_are_punctuation(read, save, header):
     lines = ["Hi, my card is late", "Sorry, wrong number"]
     path = save("t.csv", header + "\n".join(lines))
     assert read(path, labelled=False) == [(line, None) for line in lines]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "__label__{label},{text}",
+        "__label__{label} , {text}",
+        "__label__{label}\t{text}",
+        "{text},__label__{label}",
+        "{label} {text}",
+        "{label}   {text}",
+        "{text} {label}",
+        "{text}_!_{label}",
+        "7{n}_!_10{code}_!_{label}_!_{text}_!_比赛,球队",
+    ],
+)
+def test_a_label_may_stand_on_its_texts_line(read, save, line):
+    texts = [
+        "主队绝杀对手，晋级决赛",
+        "the race starts on Sunday",
+        "央行下调了利率",
+        "oil falls, and again",
+    ]
+    rows = list(zip(texts, ["sport", "sport", "财经", "财经"], strict=True))
+    lines = [
+        line.format(text=t, label=label, n=n, code=n // 2) for n, (t, label) in enumerate(rows)
+    ]
+    assert read(save("t.txt", "\n".join(lines))) == rows
+
+
+def test_the_first_words_of_sentences_are_not_labels(read, save):
+    lines = ["I was billed twice", "I cannot sign in", "How do I pay", "How long does it take"]
+    with pytest.raises(FileError, match="one column, so no labels"):
+        read(save("t.txt", "\n".join(lines)))
+
+
+@pytest.mark.parametrize("separator", ["space", "\\t", "::", "~"])
+def test_a_separator_can_be_named(read, save, separator):
+    mark = {"space": " ", "\\t": "\t"}.get(separator, separator)
+    path = save("t.txt", f"card{mark}my card is late, again\nbug{mark}it crashes\n")
+    assert read(path, separator=separator) == [
+        ("my card is late, again", "card"),
+        ("it crashes", "bug"),
+    ]
+
+
+def test_text_that_spills_into_unnamed_columns_is_reported(read, save):
+    lines = [
+        "v1,v2,,,",
+        "ham,see you at lunch,,,",
+        "spam,Win a prize, call now,,",
+        "ham,I am late today,,,",
+    ]
+    assert read(save("t.csv", "\n".join(lines))) == [
+        ("see you at lunch", "ham"),
+        (3, "it spills into a column without a name"),
+        ("I am late today", "ham"),
+    ]

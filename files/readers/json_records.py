@@ -3,28 +3,27 @@
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 import msgspec
 
 from bayesq.files import limits
-from bayesq.files.columns import choose_columns
 from bayesq.files.decoding import TextFile
 from bayesq.files.failures import FileError
-from bayesq.files.header import SAMPLE_ROWS
-from bayesq.files.shapes import ReadOptions, Record, Table
+from bayesq.files.readers import annotations, documents
+from bayesq.files.shapes import UNREAD, ReadOptions, Record, Table
 
 LOOKS_LIKE_JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
 # An object such as {"count": 2, "data": [{...}]}, up to the start of its list
 _STRING = r'"(?:[^"\\]|\\.)*+"'
 _PLAIN_MEMBER = rf'\s*(?!"text"){_STRING}\s*:\s*(?:{_STRING}|[\w.+-]+)\s*,'
-_LIST_KEY = r'"(?:data|records|rows|items|examples|results|tickets)"'
+_LIST_KEY = r'"(?:data|records|rows|items|examples|results?|tickets|issues)"'
 WRAPPER_START = re.compile(rf"\s*\{{(?:{_PLAIN_MEMBER})*\s*{_LIST_KEY}\s*:\s*\[(?=\s*\{{)")
 LIST_START = re.compile(r"\s*\[")
 NEXT_OBJECT = re.compile(r"\}\s*\n\{")
 BETWEEN_VALUES = re.compile(r"[\s,]*")
-OBJECT_OVER_LINES = re.compile(r"\s*\{[ \t]*\n")
 
 _decode = msgspec.json.Decoder().decode
 # Python and pandas write NaN for a missing value, and people leave tabs in strings.
@@ -32,20 +31,28 @@ _lenient = json.JSONDecoder(parse_constant=lambda _: None, strict=False)
 _INVALID = (ValueError, RecursionError)
 
 
-def json_table(file: TextFile, options: ReadOptions, *, labelled: bool) -> Table:
+def json_table(file: TextFile, options: ReadOptions) -> Table:
     start = next(file.blocks())
-    by_line = not (_list_opening(start) or OBJECT_OVER_LINES.match(start))
+    is_list = bool(_list_opening(start))
+    by_line = not (is_list or _is_spread_over_lines(start))
 
     def records() -> Iterator[Record]:
         return _records(enumerate(file.lines(), 1) if by_line else _values(file))
 
-    usable = (cells for _, cells, problem in islice(records(), SAMPLE_ROWS) if not problem)
-    names = list(dict.fromkeys(str(name) for cells in usable for name in cells))
-    if not names:
-        raise FileError('it holds no JSON records such as {"text": "…", "label": "…"}')
-    columns = choose_columns(names, options, labelled=labelled, keyed=True)
     format_ = f"{'JSON Lines' if by_line else 'JSON'}, {file.encoding}"
-    return Table(format_, names, columns, records, file.progress, keyed=True)
+    first = list(islice(records(), 2))
+    if len(first) == 1 and not is_list and (table := documents.table_in(first[0][1], options)):
+        return replace(table, format=f"JSON, {file.encoding}{table.format}")
+    if options.sheet:
+        raise FileError("--sheet chooses among several lists, and this JSON has one")
+    return annotations.recognised(Table(format_, records, file.progress, keyed=True))
+
+
+def _is_spread_over_lines(start: str) -> bool:
+    """The first line is not a whole object, and the second does not begin one."""
+    first, _, rest = start.lstrip().partition("\n")
+    goes_on = first.rstrip().endswith(("{", "[", ",")) and _decode_leniently(first) is None
+    return goes_on and (first.rstrip().endswith(("{", "[")) or not rest.startswith("{"))
 
 
 def _list_opening(start: str) -> re.Match[str] | None:
@@ -64,7 +71,7 @@ def _records(values: Iterator[tuple[int, str]]) -> Iterator[Record]:
         if type(record) is dict:
             yield place, record, None
         else:
-            yield place, {"unread": value.strip()}, "not a valid JSON object"
+            yield place, {UNREAD: value.strip()}, "not a valid JSON object"
 
 
 def _decode_leniently(value: str) -> Any:

@@ -16,11 +16,12 @@ from python_calamine import (
 )
 
 from bayesq.files import limits
-from bayesq.files.columns import fold
 from bayesq.files.failures import FileError
-from bayesq.files.grid import grid_table
-from bayesq.files.header import find_header, take_sample
-from bayesq.files.shapes import ReadOptions, Table
+from bayesq.files.header import find_header
+from bayesq.files.readers.parts import chosen_part
+from bayesq.files.readers.zips import open_zip
+from bayesq.files.sampling import take_sample
+from bayesq.files.shapes import ReadOptions, Record, Table
 
 DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 
@@ -36,7 +37,7 @@ class Sheet:
     def progress(self) -> float:
         return self._place / self._height
 
-    def rows(self) -> Iterator[tuple[int, list[Any]]]:
+    def rows(self) -> Iterator[Record]:
         """Rows from A1, so that places and positions are those that the user sees."""
         merged = {start: end[0] for start, end in self._cells.merged_cell_ranges}
         reach: dict[int, tuple[int, Any]] = {}  # by column: a merged cell's last row and value
@@ -49,10 +50,10 @@ class Sheet:
                 elif column in reach and index <= reach[column][0]:
                     cells[column] = reach[column][1]
             self._place = index + 1
-            yield self._place, cells
+            yield self._place, cells, None
 
 
-def workbook_table(file: IO[bytes], options: ReadOptions, *, labelled: bool) -> Table:
+def workbook_table(file: IO[bytes], options: ReadOptions) -> Table:
     try:
         _refuse_bomb(file)
         file.seek(0)
@@ -62,18 +63,10 @@ def workbook_table(file: IO[bytes], options: ReadOptions, *, labelled: bool) -> 
         raise FileError("the workbook has a password; save a copy without one") from error
     except DAMAGE as error:
         raise FileError(
-            "it is damaged, not a workbook, or has too many cells; save it again as xlsx or CSV, "
-            "or unpack it if it is a zip archive"
+            "it is damaged, not a workbook, or has too many cells; save it again as xlsx or CSV"
         ) from error
-    return grid_table(
-        f"workbook, sheet {sheet.name!r}",
-        sheet.rows,
-        sheet.progress,
-        options,
-        labelled=labelled,
-        unit="row",
-        width=sheet.width,
-    )
+    format_ = f"workbook, sheet {sheet.name!r}"
+    return Table(format_, sheet.rows, sheet.progress, "row", spreadsheet=True, width=sheet.width)
 
 
 def _plain(value: Any) -> Any:
@@ -93,7 +86,7 @@ def _plain(value: Any) -> Any:
 def _refuse_bomb(file: IO[bytes]) -> None:
     if not zipfile.is_zipfile(file):
         return
-    with zipfile.ZipFile(file) as archive:
+    with open_zip(file) as archive:
         unpacked = sum(member.file_size for member in archive.infolist())
         if unpacked > limits.WORKBOOK or limits.is_bomb(file.seek(0, os.SEEK_END), unpacked):
             raise FileError(f"it unpacks to {limits.in_words(unpacked)}; save the sheet as CSV")
@@ -103,21 +96,14 @@ def _refuse_bomb(file: IO[bytes]) -> None:
 
 def _choose_sheet(book: CalamineWorkbook, options: ReadOptions) -> Sheet:
     tabs = [tab for tab in book.sheets_metadata if tab.typ == SheetTypeEnum.WorkSheet]
-    names = [tab.name for tab in tabs]
-    listed = ", ".join(map(repr, names))
-    if wanted := options.sheet:
-        found = [name for name in names if name == wanted]
-        found += [name for name in names if fold(name) == fold(wanted)]
-        found += [name for position, name in enumerate(names, 1) if str(position) == wanted]
-        if not found:
-            raise FileError(f"--sheet {wanted}: there is no such sheet among {listed}")
-        return Sheet(book, found[0])
+    if options.sheet:
+        return Sheet(book, chosen_part([tab.name for tab in tabs], options.sheet, "sheet"))
     visible = (Sheet(book, tab.name) for tab in tabs if tab.visible == SheetVisibleEnum.Visible)
     sheets = [sheet for sheet in visible if sheet.width]
     if not sheets:
         raise FileError("it is empty")
     if len(sheets) > 1:
-        sheets = [s for s in sheets if find_header(take_sample(s.rows()), options) is not None]
-    if len(sheets) != 1:
-        raise FileError(f"cannot tell which sheet to read of {listed}; name it with --sheet")
-    return sheets[0]
+        named = [s for s in sheets if find_header(take_sample(s.rows()), options) is not None]
+        sheets = named or sheets
+    by_name = {sheet.name: sheet for sheet in sheets}
+    return by_name[chosen_part(list(by_name), None, "sheet")]

@@ -17,28 +17,28 @@ GZIP_SIGNATURE = b"\x1f\x8b"
 def open_bytes(path: str, stack: ExitStack) -> IO[bytes]:
     """The content of `path`, or of standard input for `-`, open until `stack` closes."""
     if path == "-":
-        file = _spool(sys.stdin.buffer, stack)
+        file = spool(sys.stdin.buffer, stack)
     else:
         file = stack.enter_context(Path(path).open("rb"))  # noqa: SIM115
         if not Path(path).is_file():
-            file = _spool(file, stack)
-    if not starts_with(file, GZIP_SIGNATURE):
+            file = spool(file, stack)
+    if not first_bytes(file).startswith(GZIP_SIGNATURE):
         return file
     try:
         with gzip.open(file) as unpacked:
-            return _spool(unpacked, stack, packed=file)
+            return spool(unpacked, stack, packed=file)
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise FileError("the gzip data is cut short or damaged") from error
 
 
-def starts_with(file: IO[bytes], signature: bytes) -> bool:
+def first_bytes(file: IO[bytes]) -> bytes:
     file.seek(0)
-    found = file.read(len(signature))
+    found = file.read(1024)
     file.seek(0)
-    return found == signature
+    return found
 
 
-def _spool(
+def spool(
     stream: IO[bytes] | gzip.GzipFile, stack: ExitStack, packed: IO[bytes] | None = None
 ) -> IO[bytes]:
     # It has no name, so that users' texts are not left behind even after a kill.

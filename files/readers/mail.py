@@ -1,0 +1,157 @@
+"""Mail: one message, or an mbox of them."""
+
+import csv
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from email.errors import MessageError
+from email.header import decode_header
+from email.message import Message
+from email.parser import BytesParser
+from email.policy import Compat32
+from typing import IO, Any
+
+from bayesq.files import limits
+from bayesq.files.decoding import detect, known
+from bayesq.files.failures import FileError, in_words
+from bayesq.files.shapes import Record, Table
+
+HEADERS = ("subject", "from", "to", "date", "message-id")
+NAMES = (*HEADERS, "text", "label")
+SENT = "sent from this mailbox, not to it"
+# A sender and a time, so that a body's unescaped "From here on" starts no message
+FROM_LINE = re.compile(
+    rb"^From (?:\S+ )?[^\n]{0,80}\d:\d\d[^\n]{0,30}\d{4}[^\n]{0,40}\n", re.MULTILINE
+)
+ESCAPED_FROM = re.compile(rb"\n>(?=>*From )")
+# Mail programs name the standard, and write its Windows superset.
+SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950", "iso8859-1": "cp1252"}
+GMAIL_OWN_LABELS = re.compile(
+    "Inbox|Sent|Drafts?|Spam|Trash|Chat|Opened|Unread|Important|Starred|Archived|Snoozed|"
+    r"Category[ _].*|IMAP_.*|\\.*|"
+    "收件箱|已发[送邮]件?|草稿|垃圾邮件|已打开|未读|重要(邮件)?|已加星标|已归档|类别.*"
+)
+
+
+def is_mbox(start: bytes) -> bool:
+    return bool(FROM_LINE.match(start.removeprefix(b"\xef\xbb\xbf").lstrip()))
+
+
+def mail_table(file: IO[bytes], encoding: str | None, *, labelled: bool) -> Table:
+    size = file.seek(0, 2)
+
+    def records() -> Iterator[Record]:
+        for number, (cells, problem) in enumerate(messages(file, encoding, labelled=labelled), 1):
+            if labelled and not problem and not cells[-1]:
+                problem = "no label; put a folder or an mbox for each label in one folder"
+            yield number, cells, problem
+
+    return Table(
+        "mail", records, lambda: file.tell() / max(size, 1), "message", NAMES, label="label"
+    )
+
+
+def messages(
+    file: IO[bytes], encoding: str | None, *, labelled: bool
+) -> Iterator[tuple[list[Any], str | None]]:
+    """Each message's cells, and why it cannot be used if it cannot."""
+    encoding = encoding and known(encoding)
+    for raw in _raw_messages(file):
+        try:
+            cells, is_sent = _cells(_parsed(raw), encoding)
+            yield cells, SENT if is_sent and labelled else None
+        except FileError as error:
+            yield [""] * len(NAMES), in_words(error)
+
+
+def _raw_messages(file: IO[bytes]) -> Iterator[bytes]:
+    """`mailbox.mbox` needs a path, and reads a line or a message of any size into memory."""
+    file.seek(0)
+    start = file.read(1024)
+    file.seek(len(start) - len(start.removeprefix(b"\xef\xbb\xbf").lstrip()))
+    is_many, pieces, size = is_mbox(start), list[bytes](), 0
+    while chunk := file.read(limits.MIB) + file.readline(1024):
+        first, *others = FROM_LINE.split(chunk) if is_many else [chunk]
+        pieces.append(first)
+        if (size := size + len(first)) > limits.MESSAGE:
+            raise FileError(f"it has a message of over {limits.in_words(limits.MESSAGE)}")
+        for piece in others:
+            if size:
+                yield ESCAPED_FROM.sub(b"\n", b"".join(pieces))
+            pieces, size = [piece], len(piece)
+    yield ESCAPED_FROM.sub(b"\n", b"".join(pieces)) if is_many else b"".join(pieces)
+
+
+def _parsed(raw: bytes) -> Message:
+    """With the older policy, whose headers are plain strings: it is several times as fast."""
+    if max(raw.count(b"\n"), raw.count(b"\r")) > limits.MESSAGE_LINES:
+        raise FileError(f"it has more than {limits.MESSAGE_LINES:,} lines")
+    parts = headers = 0
+
+    class Counting(Compat32):
+        def header_source_parse(self, sourcelines: list[str]) -> tuple[str, str]:
+            nonlocal headers
+            if (headers := headers + sum(map(len, sourcelines))) > limits.MESSAGE_HEADERS:
+                raise FileError(f"its headers are over {limits.in_words(limits.MESSAGE_HEADERS)}")
+            return super().header_source_parse(sourcelines)
+
+    def new_part(policy: Any) -> Message:
+        nonlocal parts
+        if (parts := parts + 1) > limits.MESSAGE_PARTS:
+            raise FileError(f"it has more than {limits.MESSAGE_PARTS:,} parts")
+        return Message(policy)
+
+    return BytesParser(new_part, policy=Counting()).parsebytes(raw)  # type: ignore[arg-type]
+
+
+def _cells(message: Message, encoding: str | None) -> tuple[list[Any], bool]:
+    if not any(name in message for name in (*HEADERS, "content-type")):
+        raise FileError("it has no mail headers")
+    shown = list(_shown_parts(message))
+    body, charset = "", None
+    for kind in "text/plain", "text/html":
+        parts = [part for part in shown if part.get_content_type() == kind]
+        if parts and not body.strip():  # Apple Mail cuts a text in two around a picture
+            charset = parts[0].get_content_charset()
+            body = "\n".join(_text(part, encoding) for part in parts)
+    headers = [_header(message, name, encoding or charset) for name in HEADERS]
+    labels = next(csv.reader([_header(message, "x-gmail-labels", "utf-8")]), [])
+    own = [label for label in labels if not GMAIL_OWN_LABELS.fullmatch(label)]
+    is_sent = "Sent" in labels and "Inbox" not in labels
+    return [*headers, body, own if len(own) > 1 else "".join(own)], is_sent
+
+
+def _shown_parts(part: Message) -> Iterator[Message]:
+    """Without attachments, which an attached mail is too."""
+    if part.get_content_maintype() == "multipart" and part.is_multipart():
+        children: Any = part.get_payload()
+        for child in children:
+            yield from _shown_parts(child)
+    elif part.get_content_disposition() != "attachment":
+        yield part
+
+
+def _text(part: Message, encoding: str | None) -> str:
+    content: Any = part.get_payload(decode=True)
+    text = _decoded(content, part.get_content_charset(), encoding)
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _header(message: Message, name: str, encoding: str | None) -> str:
+    try:
+        words = decode_header(message.get(name, ""))
+    except MessageError as error:
+        raise FileError(f"its {name} header cannot be decoded") from error
+    texts = [
+        word if isinstance(word, str) else _decoded(word, charset, encoding)
+        for word, charset in words
+    ]
+    return " ".join("".join(texts).split())
+
+
+def _decoded(content: bytes, charset: str | None, otherwise: str | None) -> str:
+    """In the charset that it names, unless that is missing or wrong."""
+    for name in filter(None, (charset, otherwise)):
+        with suppress(FileError, UnicodeError):
+            return content.decode(SUPERSETS.get(known(name), name)).encode().decode()
+    return content.decode(detect([content]), "replace")
