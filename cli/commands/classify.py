@@ -122,6 +122,7 @@ def _classify_file(
         "error",
         *["reply"] * has_replies,
         *["top"] * bool(top),
+        "reason",
         GUESS,
     ]
     with open_output(path, source, columns) as output, progress("Classifying") as advance:
@@ -131,7 +132,7 @@ def _classify_file(
                 values = [result.label, result.confidence, result.status, result.id, result.error]
                 if has_replies or top:
                     values += [result.reply] * has_replies + [_ranking(result)] * bool(top)
-                values.append(result.label)
+                values += result.reason, result.label
                 output.write(row, values)
             statuses.update([result.status for _, result in chunk])
             advance(source.progress)
@@ -153,8 +154,8 @@ def _print(results: Iterable[Result], statuses: Counter[str], as_json: bool) -> 
 
 def _line(result: Result) -> str:
     line = f"{_safe_label(result.label)}\t{result.confidence:.3f}\t{result.status}"
-    if result.error or result.top or result.reply:
-        notes = filter(None, (result.error, _ranking(result), result.reply))
+    if result.error or result.top or result.reply or result.reason:
+        notes = filter(None, (result.error, _ranking(result), result.reply, result.reason))
         line = "\t".join([line, *map(safe, notes)])
     return line + "\n"
 

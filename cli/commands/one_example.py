@@ -84,12 +84,14 @@ def explain(text: str, fields: dict[str, str], model: str, as_json: bool) -> Non
     sides = {"for_label": explanation.for_label(), "for_runner_up": explanation.for_runner_up()}
     if as_json:
         answer = {"label": result.label, "confidence": result.confidence, "status": result.status}
+        answer |= {"reason": result.reason} if result.reason else {}
         show_json(answer | {"runner_up": explanation.runner_up, "words": explanation.words} | sides)
     elif not explanation.runner_up:
         show("unsure: the model knows none of these words, or has fewer than two labels")
     else:
+        why = f": {result.reason}" if result.reason else ""
         show(
-            f"{result.label} ({result.confidence:.1%}, {result.status}); runner-up "
+            f"{result.label} ({result.confidence:.1%}, {result.status}{why}); runner-up "
             f"{explanation.runner_up}"
         )
         for label, words in zip((result.label, explanation.runner_up), sides.values(), strict=True):

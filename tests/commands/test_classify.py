@@ -25,6 +25,7 @@ def test_each_argument_gets_a_line_of_label_confidence_and_status(bayesq, taught
         ("", "error"),
     ]
     assert float(rows[0][1]) > 0.55
+    assert rows[2][3] == bayesq.json("classify", "zzzz")["reason"] == "unfamiliar"
 
 
 def test_json_gives_one_result_a_line_whose_id_takes_feedback(bayesq, service, taught):
@@ -83,7 +84,7 @@ def test_output_keeps_the_columns_adds_ours_and_holds_no_formula(bayesq, taught,
         first, second = csv.DictReader(file)
     assert (
         " ".join(first)
-        == "text label bayesq_label confidence status id error reply top bayesq_guess"
+        == "text label bayesq_label confidence status id error reply top reason bayesq_guess"
     )
     assert (first["label"], first["bayesq_label"]) == ("mine", "'=1+1")
     assert not [cell for cell in first.values() if cell.startswith(("=", "@"))]
