@@ -11,6 +11,7 @@ from bayesq.model_store.storage.store import Store
 from bayesq.protocol import memory
 from bayesq.protocol.namespace import Namespace
 from bayesq.worker import jobs
+from bayesq.worker.background.boilerplate import BoilerplateFinder
 from bayesq.worker.background.tuner import Tuner
 from bayesq.worker.background.warm_up import warm_up
 from bayesq.worker.learning.learner import Learner
@@ -42,7 +43,7 @@ def run(namespace: Namespace, heartbeat: Heartbeat) -> int:
     gc.freeze()  # the libraries' objects never die, so the collector need not walk them
     sys.setswitchinterval(_SWITCH_SECONDS)
     rq_worker.listen_for_stop()
-    for machine in serving, learner, Upkeep(worker), *tuners:
+    for machine in serving, learner, Upkeep(worker), BoilerplateFinder(worker), *tuners:
         machine.start()
         heartbeat.watch(machine)
 

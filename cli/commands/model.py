@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from bayesq.admin import models
+from bayesq.admin import boilerplate, models
 from bayesq.admin.figures import describe_tuning, tuning_figures
 from bayesq.cli.commands.model_set import set_model
 from bayesq.cli.context import open_context
@@ -47,6 +47,7 @@ def show_model(model: str, as_json: bool) -> None:
     """Show a model's labels, settings, quality and digest."""
     with open_context(model) as context:
         metadata, facts, overall, by_label = models.describe(context.store, model)
+        passages = boilerplate.list_passages(context.store, metadata)
     state, options = metadata.state, metadata.options
     live = {label: each.share for label, each in by_label.items()}
     if as_json:
@@ -61,7 +62,9 @@ def show_model(model: str, as_json: bool) -> None:
             "live_label_accuracy": live,
             "replies": options.replies,
         }
-        show_json(facts | tuning_figures(metadata) | quality | labels)
+        weights = options.tuning.part_weights if options.tuning else {}
+        reading = {"boilerplate": passages, "part_weights": weights}
+        show_json(facts | tuning_figures(metadata) | quality | labels | reading)
         return
     show_table(
         ["", ""], [(name.replace("_", " "), _in_words(value)) for name, value in facts.items()]
@@ -79,6 +82,7 @@ def show_model(model: str, as_json: bool) -> None:
             for label, size in state.generation.sizes().items()
         ],
     )
+    _show_boilerplate(passages)
     show()
     show(describe_tuning(metadata))
     if overall.share is not None:
@@ -88,6 +92,15 @@ def show_model(model: str, as_json: bool) -> None:
             f"{overall.sample_size:,} pieces of feedback right. Feedback leans toward mistakes, so "
             "this understates accuracy on all traffic."
         )
+
+
+def _show_boilerplate(passages: list[boilerplate.Listed]) -> None:
+    if passages:
+        show()
+        show("Boilerplate is not scored. `bayesq model set --not-boilerplate ID` vetoes a passage.")
+    for each in passages:
+        text = each.text or f"({each.words} words that no recent text has)"
+        show(f"  {each.id}{' (vetoed)' if each.vetoed else ''}  {text}")
 
 
 @model.command("tune")

@@ -4,7 +4,7 @@ from typing import Any, get_args
 
 import click
 
-from bayesq.admin import model_changes, waiting
+from bayesq.admin import boilerplate, model_changes, waiting
 from bayesq.admin.figures import describe_tuning, tuning_figures
 from bayesq.cli.context import Context, open_context
 from bayesq.cli.main import server_options
@@ -77,6 +77,13 @@ _SHARE = click.FloatRange(0, 1)
     metavar="LABEL",
     help='Answers with this label, such as "other", are unsure; "" for none.',
 )
+@click.option(
+    "--not-boilerplate",
+    multiple=True,
+    metavar="ID",
+    help="Score a passage that `model show` lists.",
+)
+@click.option("--boilerplate", multiple=True, metavar="ID", help="Ignore that passage again.")
 @yes_option
 @model_option
 @json_option
@@ -93,7 +100,10 @@ def set_model(
 ) -> None:
     """Change a model's settings or labels. The model is created if there is none."""
     options, recipe = _options(given), _recipe(given)
-    if not (options or recipe or rename or merge or reply or lock_labels is not None):
+    vetoes = dict.fromkeys(given["boilerplate"], False) | dict.fromkeys(
+        given["not_boilerplate"], True
+    )
+    if not (vetoes or options or recipe or rename or merge or reply or lock_labels is not None):
         raise click.UsageError(
             "give at least one setting; `bayesq model show` lists the current ones"
         )
@@ -103,6 +113,8 @@ def set_model(
             surplus = counted(before.state.examples - given["window"], "example")
             confirm(f"That window drops the oldest {surplus} for good. Set it?", yes)
         client = context.served()
+        if vetoes:
+            boilerplate.veto(context.store, client, vetoes)
         for old, new in rename:
             _relabel(context, old, new, merging=False)
         for old, new in merge:

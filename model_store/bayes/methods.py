@@ -16,6 +16,7 @@ from bayesq.model_store.jit import Array
 from bayesq.model_store.text.features import ONE, Bags
 from bayesq.model_store.text.recipe import Preset
 
+LEAST_SQUARES = 0.05  # keeps a text of nothing but evenly spread features from being magnified
 _BALANCE = 0.8  # how far labels of different sizes are scaled towards the mean size
 # Label sizes are rounded to steps of 4%, so that most feedback leaves cached weights valid.
 _STEPS_PER_OCTAVE = 16
@@ -43,12 +44,14 @@ class MixtureClassifier(Classifier):
         sizes = self.examples
         self._smallness = -np.log(sizes / sizes.mean() if len(sizes) else sizes)
 
-    def mixture_terms(self, bags: Bags, columns: Array, rivals: int) -> Array:
+    def mixture_terms(
+        self, bags: Bags, columns: Array, rivals: int, own: Bags | None = None
+    ) -> Array:
         """Held-out scores split by factor, in shape (texts, 1 + rivals, factors).
 
         Each text's own label comes first, then the labels that it is most like.
         """
-        held_out = self._held_out(bags, columns, None)
+        held_out = self._held_out(bags, columns, own)
         untuned = self._formula._replace(mixture=weights.untuned_mixture())
         sums = self._held_out_sums(bags, untuned, held_out)
         texts = np.arange(len(columns))
@@ -65,6 +68,11 @@ class MixtureClassifier(Classifier):
         terms *= _inverse_length(sums).reshape(-1, 1, 1, 1, 1)
         terms[:, :, *weights.HEAD_START] = self._smallness[chosen]
         return terms.reshape(*chosen.shape, -1)
+
+    def part_sums(self, part: Bags, columns: Array, own: Bags) -> tuple[Array, Array]:
+        """What one part of held-out texts adds to each of the formula's two sums."""
+        sums = self._held_out_sums(part, self._formula, self._held_out(part, columns, own))
+        return sums.weights / ONE, sums.squares / ONE**2
 
     def _likelihood(self, sums: Sums, masses: Array) -> Array:
         values = sums.weights
@@ -136,8 +144,7 @@ CLASSIFIERS: dict[Preset, type[Classifier]] = {
 
 
 def _length(sums: Sums) -> Array:
-    # The floor keeps a text of nothing but evenly spread features from being magnified.
-    return np.sqrt(np.maximum(sums.squares, 0.05 * ONE * ONE))
+    return np.sqrt(np.maximum(sums.squares, LEAST_SQUARES * ONE * ONE))
 
 
 def _inverse_length(sums: Sums) -> Array:

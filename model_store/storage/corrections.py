@@ -14,19 +14,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from bayesq.model_store.storage.examples import Example, Version, texts_and_fields
 from bayesq.model_store.storage.metadata import Generation
 from bayesq.model_store.storage.store import Store
+from bayesq.model_store.text.recipe import TEXTBOOK_PRESETS
 
 Corrections = dict[int, str]  # a label for each identity
 _HEAD = struct.Struct(">QQQ")
 _PAGE = 5000
 
 
-def are_kept(generation: Generation) -> bool:
-    """The other presets are textbook methods, and answer by their formulas alone."""
-    return generation.preset not in ("classic", "vote")
-
-
 def members(generation: Generation, examples: Iterable[Example]) -> list[bytes]:
-    corrected = [each for each in examples if not each.trained and are_kept(generation)]
+    if generation.preset in TEXTBOOK_PRESETS:
+        return []
+    corrected = [each for each in examples if not each.trained]
     return [
         _HEAD.pack(identity, each.time, each.sequence) + each.label.encode()
         for identity, each in zip(_identities(corrected), corrected, strict=True)

@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 from bayesq.model_store.bayes.intervals import interval
 from bayesq.model_store.bayes.labels import Floor, Label, Prior
 from bayesq.model_store.text.families import FAMILIES
+from bayesq.model_store.text.passages import MAX_PASSAGES, Passage
 from bayesq.model_store.text.recipe import Preset
 from bayesq.protocol.limits import MAX_ID, MAX_REPLY
 
@@ -68,6 +69,7 @@ class Tuning(Struct, frozen=True):
     examples: Count
     accuracy: Fraction | None = None
     mixture: Mixture | None = None
+    part_weights: dict[str, Annotated[float, Meta(ge=0, le=100)]] = {}  # by the part's name
     cutoffs: list[Cutoff] = []
     floors: dict[str, Floor] = {}  # by label
     judged: Count = 0  # examples behind `accuracy` and `cutoffs`; format 1 does not say
@@ -103,6 +105,7 @@ class Options(Struct, frozen=True, forbid_unknown_fields=True):
     replies: dict[str, str] = {}
     unsure_reply: Annotated[str, Meta(max_length=MAX_REPLY)] | None = None
     fallback_label: Annotated[str, Meta(min_length=1, max_length=MAX_ID)] | None = None
+    boilerplate: Annotated[list[Passage], Meta(max_length=MAX_PASSAGES)] = []
     tuning: Tuning | None = None
 
     def threshold_for_target(self) -> Threshold | None:

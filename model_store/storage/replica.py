@@ -1,5 +1,8 @@
 """A process's copy of one model."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+
 from bayesq.model_store.bayes.cells import Cells
 from bayesq.model_store.bayes.classifier import Scores
 from bayesq.model_store.bayes.methods import CLASSIFIERS
@@ -8,6 +11,7 @@ from bayesq.model_store.storage.log_reader import LogReader, until_settled
 from bayesq.model_store.storage.metadata import ModelMetadata, Tuning
 from bayesq.model_store.storage.store import StaleSnapshot, Store
 from bayesq.model_store.text.identity import identities
+from bayesq.model_store.text.passages import Passage
 from bayesq.model_store.text.presets import analyzer_for
 from bayesq.protocol.wire.fields import TextFields
 
@@ -20,7 +24,8 @@ class Replica:
     def __init__(self, store: Store, metadata: ModelMetadata) -> None:
         generation = metadata.state.generation
         store.check_analyzer(generation)
-        self.analyzer = analyzer_for(store.recipe(generation))
+        self._boilerplate: list[Passage] = []
+        self.analyzer = self.scoring_analyzer = analyzer_for(store.recipe(generation))
         self.classifier = CLASSIFIERS[generation.preset](store.cell_count(generation))
         self._overflow: list[Cells] = []  # read from Redis, and waiting for room in the table
         self._configured = ""  # the stamp of the state that the classifier has
@@ -43,7 +48,7 @@ class Replica:
         return None if self._overflow else self._reader.epoch
 
     def score(self, texts: list[str], fields: list[TextFields | None] | None) -> Scores:
-        scores = self.classifier.score(self.analyzer.bags(texts, fields, {}))
+        scores = self.classifier.score(self.scoring_analyzer.bags(texts, fields, self.part_weights))
         if corrections := self._reader.corrections:
             for at, label in enumerate(map(corrections.get, identities(texts, fields))):
                 if label and (column := self.classifier.columns.get(label)) is not None:
@@ -83,4 +88,11 @@ class Replica:
                 tuning.floors,
                 options.fallback_label,
             )
+            self.part_weights = tuning.part_weights
+            if options.boilerplate != self._boilerplate:
+                self._boilerplate = options.boilerplate
+                self.scoring_analyzer = self.analyzer.ignoring(options.boilerplate)
             self._configured = state.stamp
+
+
+Borrow = Callable[[], AbstractContextManager[Replica]]  # gives the model, for this thread alone

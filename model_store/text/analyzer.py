@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from bayesq.model_store.text.features import Bags, Occurrences
 from bayesq.model_store.text.fields import Fields as Fields
 from bayesq.model_store.text.parts import Parts
 from bayesq.model_store.text.parts import Weights as Weights
+from bayesq.model_store.text.passages import Passage
 
 MAX_CHARACTERS = 100_000  # the rest of a longer text is not read
 Span = tuple[int, int]
@@ -35,6 +36,10 @@ class Analyzer(ABC):
         """Without weights, what learning adds. With weights, even empty ones, what is scored."""
         parts = self.parts(texts, fields)
         return parts.learned() if weights is None else parts.weighted(weights)
+
+    def ignoring(self, boilerplate: Sequence[Passage]) -> Self:
+        """An analyzer for scoring, which skips these passages if the preset does that."""
+        return self
 
     @abstractmethod
     def parts(self, texts: Sequence[str], fields: Sequence[Fields] | None = None) -> Parts: ...

@@ -1,9 +1,10 @@
 """The default analyzer: word and character n-grams, for any script."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from functools import cached_property, lru_cache
 from hashlib import blake2b
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from bayesq.model_store.text.characters import HEAD, LETTER, SPACE, Characters, 
 from bayesq.model_store.text.families import WORD
 from bayesq.model_store.text.features import Occurrences, tally
 from bayesq.model_store.text.parts import Parts, treatment
+from bayesq.model_store.text.passages import Passage
+from bayesq.model_store.text.passages.matching import Matcher
 from bayesq.model_store.text.reading import Reading, in_source, read
 from bayesq.model_store.text.recipe import Recipe
 from bayesq.model_store.text.words import PIECES, Phrases, merged
@@ -25,6 +28,14 @@ class DefaultAnalyzer(Analyzer):
         words = _folded([word for word, _ in recipe.dictionary])
         self._dictionary = dict(zip(words, (count for _, count in recipe.dictionary), strict=True))
         self._phrases = Phrases([*self._stop_words, *self._dictionary])
+        self._boilerplate: Matcher | None = None
+
+    def ignoring(self, boilerplate: Sequence[Passage]) -> Self:
+        if not boilerplate:
+            return self
+        other = copy(self)
+        other._boilerplate = Matcher(boilerplate)
+        return other
 
     def parts(self, texts: Sequence[str], fields: Sequence[Fields] | None = None) -> Parts:
         return self._analyze(read(texts, fields))[0]
@@ -50,6 +61,8 @@ class DefaultAnalyzer(Analyzer):
 
     def _analyze(self, reading: Reading, *, spans: bool = False) -> tuple[Parts, Occurrences]:
         characters, layout, names, _ = reading
+        if self._boilerplate:
+            self._boilerplate.blank(characters, len(layout.bounds) - 1)
         if self._stop_words or self._dictionary:
             self._apply_word_lists(characters)
         found = ngrams.extract(characters, layout, _styles(tuple(names)), spans=spans)

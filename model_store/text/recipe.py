@@ -10,6 +10,9 @@ from msgspec import Struct
 Preset = Literal["default", "classic", "vote"]
 PRESETS: tuple[Preset, ...] = get_args(Preset)
 
+# These answer by their formulas alone: with no boilerplate, and no memory of corrected texts.
+TEXTBOOK_PRESETS = ("classic", "vote")
+
 # Raise a preset's revision with any change to the features that it gives a text.
 _REVISIONS: dict[Preset, int] = {"default": 2, "classic": 1, "vote": 1}
 _LIBRARIES: dict[Preset, tuple[str, ...]] = {

@@ -11,7 +11,7 @@ in columns (JSON), then each text, as `retained_text.py` packs it. An erased tex
 
 import struct
 from collections.abc import Iterable
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import msgspec
 
@@ -20,6 +20,7 @@ from bayesq.protocol.scripts import lua, lua_function
 from bayesq.protocol.wire.answers import ResultColumns
 
 _HEADER = struct.Struct("<Id")
+_FIRST_TEXT = 3  # of the sections
 _SUFFIXES = [f".{position}" for position in range(1 << 14)]
 
 
@@ -35,7 +36,7 @@ RECORDS_LUA = (
         MODEL=0,
         INDEXED=1,
         COLUMNS=2,
-        FIRST_TEXT=3,
+        FIRST_TEXT=_FIRST_TEXT,
     )
 )
 
@@ -62,6 +63,14 @@ def pack(time: int, indexed: list[str], columns: ResultColumns, texts: Iterable[
     start = _HEADER.size + 4 * (len(sections) + 1)
     offsets = struct.pack(f"<{len(sections) + 1}I", *accumulate(map(len, sections), initial=start))
     return b"".join([_HEADER.pack(len(sections), time), offsets, *sections])
+
+
+def unpack_texts(record: bytes) -> list[bytes]:
+    """Those that are not erased. Of a record that is cut short, those that are whole."""
+    sections, _ = _HEADER.unpack_from(record)
+    offsets = struct.unpack_from(f"<{sections + 1}I", record, _HEADER.size)[_FIRST_TEXT:]
+    texts = (record[start:end] for start, end in pairwise(offsets) if start < end <= len(record))
+    return [text for text in texts if text[0] != 0xFF]
 
 
 def unpack_columns(record: str, stored: bytes) -> ResultColumns:

@@ -12,6 +12,7 @@ from bayesq.model_store.storage.store import StaleSnapshot
 from bayesq.model_store.tuning import leave_one_out, requests
 from bayesq.protocol.errors import ModelError
 from bayesq.protocol.logs import log_failure
+from bayesq.worker.background.boilerplate import look_at_examples
 from bayesq.worker.model_cache import Loading
 from bayesq.worker.process.machine import State, StateMachine, is_refusal
 from bayesq.worker.process.state import WorkerState
@@ -82,6 +83,7 @@ class Tuner(StateMachine):
                 yield replica
 
         try:
+            look_at_examples(worker, borrow)
             return Tuned(generation, leave_one_out.tune(worker.store, borrow))
         except StaleSnapshot:
             return None

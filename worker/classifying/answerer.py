@@ -141,6 +141,8 @@ class Answerer:
                 records.append(data)
                 commit.counters.update(counters)
                 BATCH.observe(commit.counters, "", len(texts))
+                if record.model:
+                    self._worker.new_texts[record.model] += len(texts)
         commit.answers = [answers[request.entry] for request in batch.requests]
         commit.reply_tos = [request.reply_to for request in batch.requests]
         return commit, records

@@ -92,7 +92,9 @@ def explanation(replica: Replica, text: str, fields: TextFields | None) -> list[
     if classifier.judge(scores).best[0] < 0:
         return []
     columns = np.argsort(-scores.values[0], kind="stable")[:2].tolist()
-    spans, shares = explain(replica.analyzer, classifier, text, columns)
+    spans, shares = explain(
+        replica.scoring_analyzer, classifier, text, columns, fields, replica.part_weights
+    )
     words = [
         Word(*span, *share) for span, share in zip(spans, shares.round(6).tolist(), strict=True)
     ]

@@ -18,6 +18,8 @@ from bayesq.model_store.storage.examples import Example, Name, Selection
 from bayesq.model_store.storage.metadata import ModelMetadata, Options, Tuned
 from bayesq.model_store.storage.store import Page, import_cleared
 from bayesq.model_store.storage.write_sizer import WriteSizer
+from bayesq.model_store.text import passages
+from bayesq.model_store.text.passages import Passage
 from bayesq.model_store.text.recipe import Recipe
 from bayesq.protocol.errors import ModelError, unknown_model
 from bayesq.protocol.limits import MAX_MODELS, MESSAGES
@@ -54,6 +56,11 @@ class ImportArguments(Struct):
 
 class AbandonArguments(Struct):
     generation: str
+
+
+class BoilerplateArguments(Struct):
+    passages: list[Passage] = []  # that a worker has seen
+    vetoes: dict[str, bool] = {}  # a person's, by a passage's id
 
 
 class Operation:
@@ -142,6 +149,14 @@ class Operation:
         edit = Edit(self._store, metadata)
         edit.options = replace(edit.options, tuning=tuned.tuning)
         return Step(edit.change(new_version=False))
+
+    def boilerplate(self, metadata: ModelMetadata | None) -> Step:
+        if not metadata:
+            return Step(None)
+        given, edit = self._read(BoilerplateArguments), Edit(self._store, metadata)
+        merged = passages.merged(edit.options.boilerplate, given.passages, given.vetoes)
+        edit.options = replace(edit.options, boilerplate=merged)
+        return Step(edit.change(new_version=False) if edit.options != metadata.options else None)
 
     def rename(self, metadata: ModelMetadata | None) -> Step:
         """Renaming a label to one that exists merges the two."""
@@ -308,12 +323,13 @@ OPERATIONS: dict[str, Callable[[Operation, ModelMetadata | None], Step]] = {
     "recount": Operation.recount,
     "abandon_rebuild": Operation.abandon_rebuild,
     "tuned": Operation.tuned,
+    "boilerplate": Operation.boilerplate,
     "rename": Operation.rename,
     "revert": Operation.revert,
     "expire": Operation.expire,
 }
 REPLACE_THE_MODEL = ("delete", "import")
-LEAVE_COUNTS_ALONE = (*REPLACE_THE_MODEL, "tuned", "abandon_rebuild")
+LEAVE_COUNTS_ALONE = (*REPLACE_THE_MODEL, "tuned", "boilerplate", "abandon_rebuild")
 
 Settable = TypeVar("Settable", Recipe, Options)
 

@@ -1,5 +1,6 @@
 """What a worker's threads share."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from threading import Event, Lock
 
@@ -22,6 +23,7 @@ class WorkerState:
     # Held while working on a request that may have killed a worker, so that another crash is
     # not blamed on a request in another thread too.
     retrying_a_crash: Lock = field(default_factory=Lock)
+    new_texts: Counter[str] = field(default_factory=Counter)  # by model, to look for boilerplate in
     texts_are_backed_up: bool = False  # if so, other threads leave the serving loop more time
     redis_is_away: bool = False
 

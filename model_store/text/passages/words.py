@@ -1,0 +1,54 @@
+"""Texts as sequences of words, so that spacing, punctuation and numbers do not hide a passage."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesq.model_store.jit import Array, compiled
+from bayesq.model_store.text.characters import Characters, is_digit
+from bayesq.model_store.text.parts import MAX_TOKENS
+from bayesq.model_store.text.tokenizer import TOKEN, tokenize
+
+_ANY_NUMBER = np.uint64(1)
+_LINE_BREAK = ord("\n")
+
+
+class Words(NamedTuple):
+    """Text `i` has the words `bounds[i]:bounds[i + 1]`. The others have an item for each word."""
+
+    bounds: Array
+    hashes: Array
+    starts: Array  # among the batch's characters
+    ends: Array
+    are_units: Array
+    open_lines: Array  # whether it is the first of its line
+
+
+def words_of(characters: Characters, texts: int) -> Words:
+    """Of the first `texts` texts."""
+    size = min(len(characters.codes), texts * MAX_TOKENS)
+    starts, ends = np.empty((2, size), np.int64)
+    flags = np.empty((2, size), np.bool_)
+    words = Words(np.zeros(texts + 1, np.int64), np.empty(size, np.uint64), starts, ends, *flags)
+    tokens, marks = np.empty((2, MAX_TOKENS), TOKEN)
+    _split(characters, np.empty((1, 2), np.int64), tokens, marks, words)
+    return Words(words.bounds, *(column[: words.bounds[-1]] for column in words[1:]))
+
+
+@compiled
+def _split(characters: Characters, run: Array, tokens: Array, marks: Array, words: Words) -> None:
+    bounds, codes, kinds = characters
+    at = 0
+    for text in range(len(words.bounds) - 1):
+        run[0, 0], run[0, 1] = bounds[text], bounds[text + 1]
+        for token in tokens[: tokenize(codes, kinds, run, MAX_TOKENS, tokens, marks)[0]]:
+            words.hashes[at] = token["stem"] if token["by_kind"] else token["whole"]
+            if is_digit(codes[token["start"]]):
+                words.hashes[at] = _ANY_NUMBER
+            words.starts[at], words.ends[at] = token["start"], token["end"]
+            words.are_units[at], words.open_lines[at] = token["unit"], at == words.bounds[text]
+            if not words.open_lines[at]:
+                for code in codes[words.ends[at - 1] : words.starts[at]]:
+                    words.open_lines[at] |= code == _LINE_BREAK
+            at += 1
+        words.bounds[text + 1] = at

@@ -1,0 +1,116 @@
+"""Passages that say nothing are learned from traffic. Those that say something are left alone."""
+
+import random
+from contextlib import nullcontext
+
+import pytest
+
+from bayesq.model_store.storage.replica import Replica
+from bayesq.model_store.tuning.boilerplate import Sample, find_boilerplate
+from tests.harness import eventually, samples
+from tests.service.helpers import tune
+
+# Model-written, and with nothing in their wording or layout that marks them as footers.
+FOOTERS = {
+    "english": "Fernleaf Travel grows a tree for every holiday that you book with us this winter.",
+    "chinese": "青叶旅行社每接到一笔订单就会在西部山区种下一棵树苗。",
+}
+
+
+def tickets(count=30, seed=0):
+    return random.Random(seed).sample(samples(), count)
+
+
+def passages(service, client):
+    return service.store.metadata(client.model).options.boilerplate
+
+
+def listed(service, client):
+    return service.json("model", "show", "--model", client.model)["boilerplate"]
+
+
+def found_in(service, client, texts):
+    replica = Replica.load(service.store, client.model)
+    return list(find_boilerplate(lambda: nullcontext(replica), Sample(texts)))
+
+
+@pytest.mark.parametrize("language", FOOTERS)
+def test_a_footer_is_learned_from_traffic_and_a_correction_does_not_teach_it(
+    service, trained, language
+):
+    def answers(texts):
+        return [(r.label, r.confidence) for r in trained.classify_many(texts, dry=True)]
+
+    tune(service, trained.model)
+    clean = [each["text"] for each in tickets(seed=1)]
+    trained.feedback("roads", text=f"a zebra crossing {FOOTERS[language]}")
+    wrapped = [f"{text} {FOOTERS[language]}" for text in clean]
+    assert answers(wrapped) != answers(clean)
+    for each in tickets():
+        trained.classify(f"{each['text']}\n{FOOTERS[language]}")
+    eventually(lambda: passages(service, trained))
+    assert answers(wrapped) == answers(clean)
+    assert {word.word for word in trained.explain(wrapped[0]).words}.isdisjoint(
+        {"Fernleaf", "订单"}
+    )
+    assert trained.classify(FOOTERS[language]).label == "roads"  # it has nothing else to go by
+
+
+def test_a_passage_is_listed_can_be_vetoed_and_goes_with_its_texts(service, trained):
+    footer = f"Nobody at {trained.model} reads answers to this <b>automatic</b> message."
+    texts = [f"<p>{each['text']}</p><p>{footer}</p>" for each in tickets()]
+    ids = [result.id for result in trained.classify_many(texts)]
+    eventually(lambda: passages(service, trained))
+    [passage] = listed(service, trained)
+    assert passage["text"].endswith("reads answers to this automatic message.")
+    assert "automatic message" in service.cli("model", "show", "--model", trained.model).stdout
+
+    def is_scored():
+        return "automatic" in [word.word for word in trained.explain(texts[0]).words]
+
+    for option, scored in ("--not-boilerplate", True), ("--boilerplate", False):
+        service.cli("model", "set", option, passage["id"], "--model", trained.model)
+        assert found_in(service, trained, texts) == passages(service, trained)
+        assert is_scored() == scored
+    refusal = service.cli("model", "set", "--boilerplate", "x", "-m", trained.model, check=False)
+    assert "no passage" in refusal.stderr
+
+    for id in ids:
+        trained.forget(id)
+    assert service.keys_holding(f"at {trained.model}", f"{service.prefix}*") == []
+    assert [each["text"] for each in listed(service, trained)] == [None]
+
+
+def test_examples_show_boilerplate_by_their_labels(service, client):
+    rows = [each | {"text": f"{each['text']} {FOOTERS['english']}"} for each in samples()]
+    template = "The monitoring system has raised an alert on one of the hosts:"
+    alerts = [{"text": f"{template} {each['text']}", "label": "alert"} for each in tickets()]
+    client.feedback_many(rows + alerts, mode="train")
+    tune(service, client.model)
+    assert [each["text"] for each in listed(service, client)] == [FOOTERS["english"]]
+
+
+def test_an_alerts_template_is_no_boilerplate(service, trained):
+    chance, things = random.Random(0), ["invoice", "parcel", "video", "refund", "login", "courier"]
+    alerts = [
+        f"ALERT {chance.randrange(9999)}: the disk of the host {chance.choice(things)}-"
+        f"{chance.randbytes(2).hex()} is {chance.randrange(90, 99)}% full and needs to be looked "
+        "at by whoever is on call tonight"
+        for _ in range(60)
+    ]
+    assert found_in(service, trained, alerts) == []
+    trained.feedback("alert", text=alerts[0])
+    assert {result.label for result in trained.classify_many(alerts)} == {"alert"}
+
+
+def test_a_message_that_goes_with_one_topic_is_no_boilerplate(service, trained):
+    message = "Error: the gateway did not answer in time, so nothing has been saved"
+    bugs = [f"{each['text']}. {message}" for each in samples() if each["label"] == "bug"]
+    assert len(bugs) >= 20
+    assert found_in(service, trained, bugs) == []
+    assert found_in(service, trained, [f"{each['text']}. {message}" for each in tickets()])
+
+
+def test_one_ticket_sent_again_and_again_shows_nothing(service, trained):
+    texts = [f"{each['text']} {FOOTERS['english']}" for each in tickets(4)]
+    assert found_in(service, trained, texts * 50) == []

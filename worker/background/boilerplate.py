@@ -1,0 +1,101 @@
+"""Looks for boilerplate in the models that this worker is serving or tuning."""
+
+import random
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, suppress
+from itertools import chain, islice, tee
+
+from msgspec.structs import replace
+from redis import RedisError
+
+from bayesq.model_store.storage.replica import Borrow, Replica
+from bayesq.model_store.storage.store import StaleSnapshot
+from bayesq.model_store.storage.traffic import recent_texts
+from bayesq.model_store.text.recipe import TEXTBOOK_PRESETS
+from bayesq.model_store.tuning.boilerplate import Sample, find_boilerplate
+from bayesq.protocol.errors import ModelError
+from bayesq.protocol.logs import log_failure
+from bayesq.worker.learning.maintenance import queue_maintenance
+from bayesq.worker.model_cache import Loading
+from bayesq.worker.process.machine import State, StateMachine, is_refusal
+from bayesq.worker.process.state import WorkerState
+
+_POLL_SECONDS = 0.1
+_NEW_TEXTS = 6  # since the last look at a model
+_TEXTS, _CHARACTERS = 1000, 400_000  # in a sample
+_BUSY_SHARE = 0.01  # of the time that is spent looking
+_DAY = 86_400
+
+
+class BoilerplateFinder(StateMachine):
+    """Goes wait -> look -> wait. Models take turns, and it rests far longer than it works."""
+
+    activity = "looking for boilerplate"
+
+    def __init__(self, worker: WorkerState) -> None:
+        super().__init__(worker)
+        self._model, self._rested_at = "", 0.0
+
+    def _begin(self) -> State:
+        return self._wait
+
+    def _wait(self) -> State:
+        if self._worker.stopping.wait(_POLL_SECONDS):
+            return None
+        due = [name for name, new in list(self._worker.new_texts.items()) if new >= _NEW_TEXTS]
+        if not due or time.monotonic() < self._rested_at:
+            return self._wait
+        self._model = due[0]
+        del self._worker.new_texts[self._model]
+        return self._look
+
+    def _look(self) -> State:
+        worker, model, started = self._worker, self._model, time.thread_time()
+
+        def borrow() -> AbstractContextManager[Replica]:
+            return worker.models.borrow_when_loaded(model, worker.store.epoch())
+
+        try:
+            with suppress(Loading, ModelError, StaleSnapshot):  # it has gone, or is being recounted
+                texts = list(_within_bounds(recent_texts(self._namespace, model, _TEXTS)))
+                _report(worker, borrow, Sample(texts))
+        except Exception as error:
+            if isinstance(error, RedisError) and not is_refusal(error):
+                raise
+            log_failure(f"{self.activity} in model {model!r}", error)
+        self._rested_at = time.monotonic() + min((time.thread_time() - started) / _BUSY_SHARE, 10)
+        return self._wait
+
+
+def look_at_examples(worker: WorkerState, borrow: Borrow) -> None:
+    with borrow() as replica:
+        state = replica.metadata.state
+    ids = worker.store.sample_ids(state, _TEXTS)
+    random.Random(0).shuffle(ids)
+    pages = (worker.store.examples(state, ids[at : at + 100]) for at in range(0, len(ids), 100))
+    first, second = tee(chain.from_iterable(page.values() for page in pages))
+    texts = list(_within_bounds(each.text for each in first))
+    _report(worker, borrow, Sample(texts, [each.label for each in islice(second, len(texts))]))
+
+
+def _within_bounds(texts: Iterable[str]) -> Iterator[str]:
+    room = _CHARACTERS
+    for number, text in enumerate(islice(texts, _TEXTS)):
+        # HTML mail may be mostly markup, so a sample has some texts whatever their size.
+        if room <= 0 and number >= 50:
+            return
+        room -= len(text)
+        yield text
+
+
+def _report(worker: WorkerState, borrow: Borrow, sample: Sample) -> None:
+    """Sends the learner the new passages, and once a day those that are still about."""
+    with borrow() as replica:
+        model, preset = replica.metadata.name, replica.metadata.state.generation.preset
+    if preset in TEXTBOOK_PRESETS or worker.namespace.pause_cause():
+        return
+    now = worker.namespace.redis.time()[0]
+    found = [replace(p, seen=now) for p in find_boilerplate(borrow, sample) if p.seen < now - _DAY]
+    if found:
+        queue_maintenance(worker.namespace, model, "boilerplate", passages=found)
