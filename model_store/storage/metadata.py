@@ -69,10 +69,10 @@ class Tuning(Struct, frozen=True):
     examples: Count
     accuracy: Fraction | None = None
     mixture: Mixture | None = None
-    part_weights: dict[str, Annotated[float, Meta(ge=0, le=100)]] = {}  # by the part's name
     cutoffs: list[Cutoff] = []
     floors: dict[str, Floor] = {}  # by label
     judged: Count = 0  # examples behind `accuracy` and `cutoffs`; format 1 does not say
+    part_weights: dict[str, Annotated[float, Meta(ge=0, le=100)]] = {}  # by the part's name
 
     @property
     def sample_size(self) -> int:
