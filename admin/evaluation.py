@@ -26,6 +26,7 @@ def on_file(
 ) -> Evaluation:
     """Learns and retains nothing."""
     learned = {hash(example.text) for _, example in store.walk(client.model)}
+    metadata = store.metadata(client.model)
     truths, counts = deque[str](), {"overlap": 0, "skipped": 0}
 
     def texts() -> Iterator[Text]:
@@ -34,7 +35,7 @@ def on_file(
                 counts["skipped"] += 1
             else:
                 counts["overlap"] += hash(row.text) in learned
-                truths.append(row.label)
+                truths.append(metadata.options.current_name(row.label))
                 yield {"text": row.text, "fields": row.fields} if row.fields else row.text
 
     def trials() -> Iterator[Trial]:
@@ -48,12 +49,12 @@ def on_file(
     report = evaluation.evaluate(trials())
     if not report.examples:
         survey(source)  # fails with the cause
-    known = store.metadata(client.model).state.generation.sizes()
+    known = metadata.answerable_labels()
     strange = sum(each.fn for label, each in report.labels.items() if label not in known)
     warnings = (
         counts["skipped"]
         and f"{counts['skipped']:,} rows were skipped: `bayesq train --dry-run` says which and why",
-        strange and f"{strange:,} texts have a label that the model does not know",
+        strange and f"{strange:,} texts have a label that the model does not know or has retired",
         counts["overlap"]
         and (
             f"the file overlaps what was learned: {counts['overlap']:,} of its "
@@ -69,7 +70,7 @@ def on_examples(store: Store, model: str, advance: Callable[[float], None]) -> E
     from bayesq.model_store.storage.replica import Replica
     from bayesq.model_store.tuning import leave_one_out
 
-    total = store.metadata(model).state.examples
+    total = sum(store.metadata(model).answerable_labels().values())
     if not total:
         raise BayesqError("the model has no examples")
     worst: list[tuple[float, str, dict[str, Any]]] = []

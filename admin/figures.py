@@ -27,14 +27,15 @@ def tuning_figures(metadata: ModelMetadata) -> dict[str, Any]:
 
 def describe_tuning(metadata: ModelMetadata) -> str:
     figures, tuning = tuning_figures(metadata), metadata.options.tuning
-    sizes = list(metadata.state.generation.sizes().values())
+    sizes = list(metadata.answerable_labels().values())
     if len(sizes) < 2:
-        return "Every answer is unsure until it has two labels."
+        return "Every answer is unsure until two labels have examples."
     if max(sizes) == 1:
         return "Its accuracy cannot be measured until labels have more than one example."
     if not tuning or tuning.accuracy is None:
         return "It is not tuned yet: workers do that from 20 examples, `bayesq model tune` at once."
-    earlier = f" when it had {tuning.examples:,} examples" * (tuning.examples != sum(sizes))
+    has_grown = tuning.examples != metadata.state.examples
+    earlier = f" when it had {tuning.examples:,} examples" * has_grown
     threshold, size = figures["threshold"], tuning.sample_size
     unsure = f"At confidence {threshold:g}, {figures['unsure_rate']:.1%} of texts are unsure"
     if figures["loo_precision"] is not None:

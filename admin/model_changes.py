@@ -10,7 +10,7 @@ from bayesq.producer import BayesqError, Client
 
 def relabel(store: Store, client: Client, old: str, new: str, *, merging: bool) -> int:
     """Returns how many examples moved. A merge cannot be undone, so a rename never causes one."""
-    exists = new.strip() in store.metadata(client.model).state.generation.sizes()
+    exists = new.strip() in store.metadata(client.model).labels()
     if exists != merging:
         advice = (
             "exists already: use --merge to join the two"

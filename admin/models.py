@@ -35,7 +35,7 @@ class Imported(NamedTuple):
 
 
 def summaries(store: Store) -> list[Summary]:
-    return [_summary(metadata.name, metadata.state) for metadata in store.all_metadata()]
+    return [_summary(metadata) for metadata in store.all_metadata()]
 
 
 def describe(store: Store, model: str) -> Description:
@@ -99,6 +99,6 @@ def repair(store: Store, client: Client) -> None:
     waiting.check_rebuilt(waiting.until_built(store, client.model))
 
 
-def _summary(name: str, state: State) -> Summary:
-    generation = state.generation
-    return Summary(name, generation.preset, state.examples, len(generation.sizes()), state.version)
+def _summary(metadata: ModelMetadata) -> Summary:
+    state, labels = metadata.state, len(metadata.labels())
+    return Summary(metadata.name, state.generation.preset, state.examples, labels, state.version)

@@ -69,8 +69,10 @@ def look(store: Store, traffic: Traffic, wanted: str) -> Overview:
     )
     if metadata := store.find(model):
         overview.examples = metadata.state.examples
+        options, retired = metadata.options, set(metadata.options.retired_labels)
         known = [label.name for label in metadata.state.generation.labels if label.examples]
-        overview.labels = metadata.options.locked_labels or known
+        labels = options.locked_labels or dict.fromkeys([*options.declared_labels, *known])
+        overview.labels = [label for label in labels if label not in retired]
         live, _ = store.live_accuracy(metadata.state)
         overview.accuracy, overview.accuracy_sample = live.share, live.sample_size
         overview.accuracy_trend = live.trend(_ROLLING)

@@ -28,6 +28,7 @@ MESSAGES = {
         "no stored example and no retained classified text has this id: send the text too"
     ),
     "label_locked": "the model's labels are locked and this is not one of them",
+    "label_retired": "the label is retired: `bayesq model set --unretire` brings it back",
     "too_many_labels": "the model has reached its limit of labels",
     "too_many_models": "the namespace has reached its limit of models",
     "model_replaced": "the model was deleted or replaced while this waited for room to be learned",

@@ -1,5 +1,6 @@
 """`bayesq model`: looking at models, and moving or removing them."""
 
+from collections import defaultdict
 from pathlib import Path
 
 import click
@@ -12,6 +13,8 @@ from bayesq.cli.main import server_options
 from bayesq.cli.options import confirm, json_option, model_option, yes_option
 from bayesq.cli.terminal import progress, safe, show, show_json, show_table, tell
 from bayesq.model_store.bayes import intervals
+from bayesq.model_store.storage.live_accuracy import LiveAccuracy
+from bayesq.model_store.storage.metadata import ModelMetadata
 from bayesq.producer import BayesqError
 from bayesq.protocol.units import counted
 
@@ -48,7 +51,7 @@ def show_model(model: str, as_json: bool) -> None:
     with open_context(model) as context:
         metadata, facts, overall, by_label = models.describe(context.store, model)
         passages = boilerplate.list_passages(context.store, metadata)
-    state, options = metadata.state, metadata.options
+    options = metadata.options
     live = {label: each.share for label, each in by_label.items()}
     if as_json:
         share, size = overall.share, overall.sample_size
@@ -58,9 +61,13 @@ def show_model(model: str, as_json: bool) -> None:
             "live_sample_size": size,
         }
         labels = {
-            "labels": state.generation.sizes(),
+            "labels": metadata.labels(),
             "live_label_accuracy": live,
             "replies": options.replies,
+            "declared_labels": list(options.declared_labels),
+            "descriptions": {name: text for name, text in options.declared_labels.items() if text},
+            "retired_labels": options.retired_labels,
+            "renamed_labels": options.renamed_labels,
         }
         weights = options.tuning.part_weights if options.tuning else {}
         reading = {"boilerplate": passages, "part_weights": weights}
@@ -70,18 +77,7 @@ def show_model(model: str, as_json: bool) -> None:
         ["", ""], [(name.replace("_", " "), _in_words(value)) for name, value in facts.items()]
     )
     show()
-    show_table(
-        ["label", "examples", "live accuracy", "reply"],
-        [
-            (
-                label,
-                size,
-                f"{live[label]:.1%} of {by_label[label].sample_size}" if label in live else "",
-                safe(options.replies.get(label, ""), 60),
-            )
-            for label, size in state.generation.sizes().items()
-        ],
-    )
+    _show_labels(metadata, by_label)
     _show_boilerplate(passages)
     show()
     show(describe_tuning(metadata))
@@ -200,6 +196,28 @@ def delete_model(yes: bool, model: str, as_json: bool) -> None:
         confirm(f"Delete model {model} and its {stored:,} examples?", yes)
         examples = context.served().operate("delete")
     _report(as_json, f"Deleted model {model}", deleted=model, examples=examples)
+
+
+def _show_labels(metadata: ModelMetadata, live: dict[str, LiveAccuracy]) -> None:
+    options, notes = metadata.options, defaultdict[str, list[str]](list)
+    for label in options.retired_labels:
+        notes[label].append("retired")
+    for former, label in options.renamed_labels.items():
+        notes[label].append(f"was {former}")
+    show_table(
+        ["label", "examples", "live accuracy", "reply", "description", "notes"],
+        [
+            (
+                label,
+                size,
+                f"{live[label].share:.1%} of {live[label].sample_size}" if label in live else "",
+                safe(options.replies.get(label, ""), 40),
+                safe(options.declared_labels.get(label, ""), 40),
+                safe(", ".join(notes[label]), 40),
+            )
+            for label, size in metadata.labels().items()
+        ],
+    )
 
 
 def _in_words(value: object) -> str:

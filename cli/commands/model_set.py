@@ -10,7 +10,7 @@ from bayesq.cli.context import Context, open_context
 from bayesq.cli.main import server_options
 from bayesq.cli.options import confirm, json_option, model_option, yes_option
 from bayesq.cli.terminal import progress, show, show_json, tell
-from bayesq.files import word_lists
+from bayesq.files import read_labels, word_lists
 from bayesq.model_store.bayes.labels import Prior
 from bayesq.model_store.storage.metadata import ModelMetadata
 from bayesq.model_store.text.recipe import PRESETS
@@ -37,7 +37,9 @@ _SHARE = click.FloatRange(0, 1)
     metavar="FILE",
     help='A jieba user dictionary; "" for none. Rebuilds the model.',
 )
-@click.option("--encoding", metavar="NAME", help="Of those two files, where it is not told right.")
+@click.option(
+    "--encoding", metavar="NAME", help="Of the two word lists, where it is not told right."
+)
 @click.option(
     "--prior", type=click.Choice(get_args(Prior)), help="What the classic preset's prior counts."
 )
@@ -47,6 +49,15 @@ _SHARE = click.FloatRange(0, 1)
     metavar="N",
     help="Keep only the last N examples; 0 keeps all.",
 )
+@click.option(
+    "--labels",
+    metavar="FILE",
+    help="Declare labels: one a line, or a table with label, description and reply.",
+)
+@click.option(
+    "--retire", multiple=True, metavar="LABEL", help="Neither answer nor learn a label any more."
+)
+@click.option("--unretire", multiple=True, metavar="LABEL", help="Bring a retired label back.")
 @click.option(
     "--rename", nargs=2, multiple=True, metavar="OLD NEW", help="Give a label a new name."
 )
@@ -91,19 +102,17 @@ _SHARE = click.FloatRange(0, 1)
 def set_model(
     rename: Pairs,
     merge: Pairs,
-    lock_labels: bool | None,
-    reply: Pairs,
     yes: bool,
     model: str,
     as_json: bool,
     **given: Any,
 ) -> None:
     """Change a model's settings or labels. The model is created if there is none."""
-    options, recipe = _options(given), _recipe(given)
+    options, recipe, labels = _options(given), _recipe(given), _labels(given)
     vetoes = dict.fromkeys(given["boilerplate"], False) | dict.fromkeys(
         given["not_boilerplate"], True
     )
-    if not (vetoes or options or recipe or rename or merge or reply or lock_labels is not None):
+    if not (vetoes or options or recipe or labels or rename or merge):
         raise click.UsageError(
             "give at least one setting; `bayesq model show` lists the current ones"
         )
@@ -123,19 +132,15 @@ def set_model(
             if recipe or not before:
                 client.operate("set", recipe=recipe)
             _check_reachable(context, given["target_precision"])
-        replies = {label.strip(): text for label, text in reply}
-        dropped = client.operate(
-            "set", options=options, recipe=recipe, replies=replies, lock_labels=lock_labels
-        )
-        metadata = context.wait_until_tuned() if recipe or merge else context.metadata()
+        dropped = client.operate("set", options=options, recipe=recipe, **labels)
+        outdates_tuning = recipe or merge or "retire" in labels or "fallback_label" in options
+        metadata = context.wait_until_tuned() if outdates_tuning else context.metadata()
     if recipe:
         waiting.check_rebuilt(metadata)
     if dropped:
         tell(f"Dropped {counted(dropped, 'example')} outside the window")
     _warn_if_unused(metadata, given)
-    named = {*replies, options.get("fallback_label") or ""} - {""}
-    if unknown := named - metadata.state.generation.sizes().keys():
-        tell(f"Warning: the model has no label {', '.join(sorted(unknown))} yet")
+    _warn_about_labels(before, metadata, labels, options.get("fallback_label"))
     if as_json:
         show_json(
             {"version": metadata.state.version, "examples": metadata.state.examples}
@@ -151,6 +156,35 @@ def _warn_if_unused(metadata: ModelMetadata, given: dict[str, Any]) -> None:
         tell("Warning: the classic preset does not segment Chinese, so it uses no dictionary")
     if given["prior"] and not classic:
         tell("Warning: only the classic preset has a prior")
+
+
+def _warn_about_labels(
+    before: ModelMetadata | None, after: ModelMetadata, given: dict[str, Any], fallback: str | None
+) -> None:
+    declared, named = given.get("labels", {}).keys(), {*given.get("replies", ()), fallback}
+    current = {after.options.current_name(label) for label in named if label}
+    if unknown := current - after.labels().keys():
+        tell(f"Warning: the model has no label {', '.join(sorted(unknown))} yet")
+    if retired := (declared & after.options.retired_labels) - given.get("retire", {}).keys():
+        tell(f"Warning: still retired, until --unretire: {', '.join(sorted(retired))}")
+    former = before.options.renamed_labels if before else {}
+    for label in sorted(declared & former.keys()):
+        tell(f"Warning: {label} is a label of its own again, and no longer means {former[label]}")
+
+
+def _labels(given: dict[str, Any]) -> dict[str, Any]:
+    """The arguments of the `set` operation that concern labels."""
+    if set(given["retire"]) & set(given["unretire"]):
+        raise click.UsageError("--retire and --unretire name the same label")
+    rows = [] if given["labels"] is None else read_labels(given["labels"])
+    replies = {row.label: row.reply for row in rows if row.reply is not None}
+    arguments = {
+        "labels": {row.label: row.description for row in rows},
+        "replies": replies | {label.strip(): text for label, text in given["reply"]},
+        "retire": dict.fromkeys(given["retire"], True) | dict.fromkeys(given["unretire"], False),
+        "lock_labels": given["lock_labels"],
+    }
+    return {name: value for name, value in arguments.items() if value not in (None, {})}
 
 
 def _options(given: dict[str, Any]) -> dict[str, Any]:

@@ -79,9 +79,8 @@ def reverted(
 
 
 def renamed(example: Example, old: str, new: str) -> Example:
-    # A new name is a correction: training the old file again must not bring the old name back.
     versions = [
-        replace(version, label=new, trained=False) if version.label == old else version
+        replace(version, label=new) if version.label == old else version
         for version in example.versions()
     ]
     return Example.of(versions, example.sequence)

@@ -23,13 +23,17 @@ class FeedbackRules:
         edit.know(oldest)
         self._by_age = deque((id, example.sequence) for id, example in oldest)
         self._examples = edit.state.examples
-        self._labels = set(edit.state.generation.sizes())
+        self._labels = {*edit.state.generation.sizes(), *edit.options.declared_labels}
+        self._retired = set(edit.options.retired_labels)
         locked = edit.options.locked_labels
         self._locked = None if locked is None else set(locked)
 
     def learn(self, id: str, new: Version, *, overwrite: bool = True) -> Outcome:
         old = self._edit.get(id)
         is_repeat = old and old.content == new.content
+        # Training a file again must still change nothing, and report nothing.
+        if new.label in self._retired and not (is_repeat and new.trained):
+            raise ModelError("label_retired", MESSAGES["label_retired"])
         # A repeat is stored if it makes the label a correction, or the newest one again.
         if old and is_repeat and (new.trained or not (old.trained or self._edit.is_overruled(new))):
             return "unchanged"

@@ -17,6 +17,8 @@ _NEW_TEXT_ERRORS = 1.6
 
 Fraction = Annotated[float, Meta(ge=0, le=1)]
 Count = Annotated[int, Meta(ge=0, le=2**53)]
+LabelName = Annotated[str, Meta(min_length=1, max_length=MAX_ID)]
+Reply = Annotated[str, Meta(max_length=MAX_REPLY)]
 Mixture = Annotated[  # nine factors for each family of features
     list[Annotated[float, Meta(ge=0, le=1e4)]],
     Meta(min_length=9 * FAMILIES, max_length=9 * FAMILIES),
@@ -103,10 +105,16 @@ class Options(Struct, frozen=True, forbid_unknown_fields=True):
     window: Annotated[int, Meta(ge=1, le=2**40)] | None = None
     locked_labels: list[str] | None = None
     replies: dict[str, str] = {}
-    unsure_reply: Annotated[str, Meta(max_length=MAX_REPLY)] | None = None
-    fallback_label: Annotated[str, Meta(min_length=1, max_length=MAX_ID)] | None = None
+    unsure_reply: Reply | None = None
+    fallback_label: LabelName | None = None
+    declared_labels: dict[LabelName, Reply] = {}  # with their descriptions, which may be empty
+    retired_labels: list[LabelName] = []
+    renamed_labels: dict[LabelName, LabelName] = {}  # from each former name to the current one
     boilerplate: Annotated[list[Passage], Meta(max_length=MAX_PASSAGES)] = []
     tuning: Tuning | None = None
+
+    def current_name(self, label: str) -> str:
+        return self.renamed_labels.get(label, label)
 
     def threshold_for_target(self) -> Threshold | None:
         if self.target_precision is None:
@@ -146,3 +154,13 @@ class ModelMetadata(Struct, frozen=True):
     name: str
     state: State
     options: Options
+
+    def labels(self) -> dict[str, int]:
+        """Every label with its number of examples, which is 0 for some declared or retired ones."""
+        named = dict.fromkeys([*self.options.declared_labels, *self.options.retired_labels], 0)
+        return dict(sorted((named | self.state.generation.sizes()).items()))
+
+    def answerable_labels(self) -> dict[str, int]:
+        """Those that have examples and are not retired."""
+        retired, sizes = set(self.options.retired_labels), self.state.generation.sizes()
+        return {label: size for label, size in sizes.items() if label not in retired}

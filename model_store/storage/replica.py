@@ -81,7 +81,9 @@ class Replica:
         state, options = self.metadata.state, self.metadata.options
         if state.stamp != self._configured:
             tuning = options.tuning or Tuning(0, 0)
-            self.classifier.configure(state.generation.labels, tuning.mixture, options.prior)
+            self.classifier.configure(
+                state.generation.labels, tuning.mixture, options.prior, set(options.retired_labels)
+            )
             self.rules = UnsureRules(
                 self.classifier.names,
                 options.effective_threshold(),

@@ -76,7 +76,7 @@ def test_a_rename_never_merges_and_a_merge_never_renames(bayesq, service, taught
     bayesq("model", "set", *changes, "--reply", "故障", "抱歉")
     assert sizes(service, taught.model) == {"billing": 6, "故障": 3}
     assert taught.classify("app crashes").reply == "抱歉"
-    assert taught.feedback_many([{"text": "a", "label": "bug"}]).rejected
+    assert taught.feedback_many([{"text": "a", "label": "new"}]).rejected
 
 
 def test_a_window_that_drops_examples_asks_first(bayesq, service, taught):
@@ -130,3 +130,22 @@ def test_revert_does_what_its_dry_run_says(bayesq, service, taught):
     assert sizes(service, taught.model)["spam"] == 3
     assert bayesq.json("revert", "--source", "clumsy") == plan | {"dry_run": False}
     assert service.digest(taught.model) == before
+
+
+def test_labels_and_replies_come_from_a_spreadsheet(bayesq, taught, tmp_path):
+    sheet = tmp_path / "labels.csv"
+    sheet.write_text("label,description,reply\nbilling,Money,Paid.\nsales,Offers,\n", "utf-8")
+    bayesq("model", "set", "--labels", sheet, "--retire", "bug", "--rename", "delivery", "post")
+    shown = bayesq.json("model", "show")
+    assert shown["labels"] == {"billing": 3, "bug": 3, "post": 3, "sales": 0}
+    assert shown["descriptions"] == {"billing": "Money", "sales": "Offers"}
+    assert taught.classify("please refund my payment").reply == "Paid."
+    table = bayesq("model", "show").stdout
+    assert all(word in table for word in ("Offers", "retired", "was delivery"))
+    sheet.write_text("bug\ndelivery\nbilling\n", "utf-8")
+    warnings = bayesq("model", "set", "--labels", sheet).stderr
+    assert "--unretire: bug" in warnings
+    assert "no longer means post" in warnings
+    bayesq("model", "set", "--unretire", "bug")
+    shown = bayesq.json("model", "show")
+    assert (shown["retired_labels"], shown["replies"]) == ([], {"billing": "Paid."})

@@ -55,15 +55,18 @@ def test_a_renamed_label_takes_its_reply_lock_and_history_along(service, taught)
     taught.operate("rename", old="billing", new="money")
     assert taught.classify("invoice amount").reply == "See your invoice"
     assert taught.feedback("money", text="charged twice").outcome == "added"
-    with pytest.raises(Rejected, match="locked"):
-        taught.feedback("billing", text="charged again")
+    assert service.store.metadata(taught.model).options.locked_labels == [
+        "bug",
+        "delivery",
+        "money",
+    ]
     taught.operate("revert", source="clumsy")
     assert sizes(service, taught.model) == {"bug": 3, "delivery": 3, "money": 4}
 
 
 def test_training_the_old_file_again_does_not_bring_an_old_name_back(service, taught):
     taught.operate("rename", old="billing", new="money")
-    assert taught.feedback_many(FEW, mode="train").outcomes == {"conflicting": 3, "unchanged": 6}
+    assert taught.feedback_many(FEW, mode="train").outcomes == {"unchanged": 9}
     assert "billing" not in sizes(service, taught.model)
 
 

@@ -167,7 +167,8 @@ class _Draft:
         fields = item.fields
         if fields is None:  # the text keeps those that it has
             fields = named.fields if named and named.text == text else None
-        new = Version(item.label, time, text, feedback.source, bool(feedback.mode), fields or {})
+        label = self.edit.options.current_name(item.label)
+        new = Version(label, time, text, feedback.source, bool(feedback.mode), fields or {})
         try:
             outcome = self._rules.learn(item.id, new, overwrite=feedback.mode != "train")
         except ModelError as error:

@@ -26,7 +26,11 @@ def hits(replica: Replica, corrections: list[Correction]) -> dict[str, str]:
     if len(classifier.names) < 2:
         return {}
     best = classifier.judge(classifier.score(bags([each.new for each in corrections]))).best
-    relabelled = [(at, new, old) for at, (new, old) in enumerate(corrections) if old]
+    relabelled = [
+        (at, new, old)
+        for at, (new, old) in enumerate(corrections)
+        if old and old.label in classifier.columns  # a retired label's counts are out already
+    ]
     if relabelled:
         places, news, olds = zip(*relabelled, strict=True)
         columns = np.array([classifier.columns[old.label] for old in olds])

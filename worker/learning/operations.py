@@ -10,12 +10,12 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from bayesq.model_store.storage import examples
+from bayesq.model_store.storage import examples, label_settings
 from bayesq.model_store.storage.change import CELL_BYTES, Change, model_keys
 from bayesq.model_store.storage.edit import Edit, new_id
 from bayesq.model_store.storage.erasures import Erasures
 from bayesq.model_store.storage.examples import Example, Name, Selection
-from bayesq.model_store.storage.metadata import ModelMetadata, Options, Tuned
+from bayesq.model_store.storage.metadata import ModelMetadata, Options, Reply, Tuned
 from bayesq.model_store.storage.store import Page, import_cleared
 from bayesq.model_store.storage.write_sizer import WriteSizer
 from bayesq.model_store.text import passages
@@ -41,7 +41,9 @@ class Step(NamedTuple):
 class SetArguments(Struct, forbid_unknown_fields=True):
     options: dict[str, Any] = {}
     recipe: dict[str, Any] = {}
-    replies: dict[Name, Annotated[str, Meta(max_length=10_000)]] = {}  # empty removes one
+    replies: dict[Name, Reply] = {}  # empty removes one
+    labels: dict[Name, Reply | None] = {}  # to declare, each with a description or none
+    retire: dict[Name, bool] = {}  # false brings one back
     lock_labels: bool | None = None
 
 
@@ -101,15 +103,10 @@ class Operation:
         self._check_model_count(metadata)
         given = self._read(SetArguments)
         edit, changed = self._set_recipe(metadata, given.recipe)
-        replies = edit.options.replies | {label.strip(): t for label, t in given.replies.items()}
-        changes = given.options | {"replies": {label: t for label, t in replies.items() if t}}
-        if given.lock_labels and not edit.state.examples:
-            raise ModelError("unknown_label", "the model has no labels to lock: train it first")
-        if given.lock_labels is not None:
-            changes["locked_labels"] = (
-                [*edit.state.generation.sizes()] if given.lock_labels else None
-            )
-        edit.options = _updated(edit.options, changes)
+        before = edit.options
+        edit.options = self._new_options(ModelMetadata(self._name, edit.state, before), given)
+        if _ruled_out(edit.options) != _ruled_out(before):
+            edit.state.changes += edit.state.examples  # so that it is tuned again
         self._progress.position = 1
         changed = changed or not metadata or edit.options != metadata.options
         return Step(edit.change() if changed else None, last=False)
@@ -161,26 +158,18 @@ class Operation:
     def rename(self, metadata: ModelMetadata | None) -> Step:
         """Renaming a label to one that exists merges the two."""
         metadata, names = self._existing(metadata), self._read(RenameArguments)
-        old, new = names.old.strip(), names.new.strip()
-        if not new:
-            raise ModelError("invalid_label", MESSAGES["invalid_label"])
-        if not self._progress.position and old not in metadata.state.generation.sizes():
-            raise ModelError(
-                "unknown_label", "the model has no such label: see `bayesq model show`"
-            )
+        old, new = _label(names.old), _label(names.new)
         if old == new:
+            label_settings.check_exists(metadata, old)
             return Step(None)
+        edit = Edit(self._store, metadata)
+        if not self._progress.position:
+            edit.options = label_settings.before_rename(metadata, old, new)
+            if edit.options != metadata.options:
+                return Step(edit.change(), last=False)
         if step := self._rewrite(metadata, lambda example: examples.renamed(example, old, new)):
             return step
-        edit, replies, locked = (
-            Edit(self._store, metadata),
-            dict(metadata.options.replies),
-            metadata.options.locked_labels,
-        )
-        if old in replies:
-            replies.setdefault(new, replies.pop(old))
-        locked = locked and sorted({new if label == old else label for label in locked})
-        edit.options = replace(edit.options, replies=replies, locked_labels=locked)
+        edit.options = label_settings.after_rename(metadata.options, old, new)
         return Step(edit.change())
 
     def revert(self, metadata: ModelMetadata | None) -> Step:
@@ -203,6 +192,16 @@ class Operation:
         edit = Edit(self._store, metadata)
         edit.state.history_since = self._now - examples.HISTORY_AGE
         return Step(edit.change(new_version=False))
+
+    @staticmethod
+    def _new_options(model: ModelMetadata, given: SetArguments) -> Options:
+        model = replace(model, options=_updated(model.options, given.options))
+        model = replace(model, options=label_settings.declared(model, _by_label(given.labels)))
+        model = replace(model, options=label_settings.retired(model, _by_label(given.retire)))
+        options = label_settings.locked(model, given.lock_labels)
+        fallback = options.fallback_label and options.current_name(options.fallback_label)
+        options = replace(options, fallback_label=fallback)
+        return label_settings.with_replies(options, _by_label(given.replies))
 
     def _set_recipe(
         self, metadata: ModelMetadata | None, changes: dict[str, Any]
@@ -341,6 +340,21 @@ def _updated(record: Settable, changes: dict[str, Any]) -> Settable:
         return msgspec.convert(msgspec.to_builtins(record) | changes, type(record))
     except msgspec.ValidationError as error:
         raise _bad_arguments(error) from None
+
+
+def _label(name: str) -> str:
+    if not name.strip():
+        raise ModelError("invalid_label", MESSAGES["invalid_label"])
+    return name.strip()
+
+
+def _by_label(given: dict[str, T]) -> dict[str, T]:
+    return {_label(name): value for name, value in given.items()}
+
+
+def _ruled_out(options: Options) -> tuple[list[str], str | None]:
+    """The labels that no sure answer has."""
+    return options.retired_labels, options.fallback_label
 
 
 def _bad_arguments(error: Exception) -> ModelError:

@@ -104,7 +104,7 @@ class ModelUpkeep:
 
 def _has_outgrown_tuning(metadata: ModelMetadata) -> bool:
     state, tuning = metadata.state, metadata.options.tuning
-    if len(state.generation.sizes()) < 2:
+    if len(metadata.answerable_labels()) < 2:
         return False
     if not tuning:
         return state.examples >= _FIRST_TUNING
