@@ -72,7 +72,7 @@ def on_examples(store: Store, model: str, advance: Callable[[float], None]) -> E
 
     total = sum(store.metadata(model).answerable_labels().values())
     if not total:
-        raise BayesqError("the model has no examples")
+        raise BayesqError("the model has no examples, or only those of retired labels")
     worst: list[tuple[float, str, dict[str, Any]]] = []
 
     def trials() -> Iterator[Trial]:

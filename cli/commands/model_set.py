@@ -176,7 +176,9 @@ def _labels(given: dict[str, Any]) -> dict[str, Any]:
     """The arguments of the `set` operation that concern labels."""
     if set(given["retire"]) & set(given["unretire"]):
         raise click.UsageError("--retire and --unretire name the same label")
-    rows = [] if given["labels"] is None else read_labels(given["labels"])
+    if given["labels"] == "":  # as from a variable that is not set
+        raise click.UsageError("--labels takes a path")
+    rows = read_labels(given["labels"]) if given["labels"] else []
     replies = {row.label: row.reply for row in rows if row.reply is not None}
     arguments = {
         "labels": {row.label: row.description for row in rows},

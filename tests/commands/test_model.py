@@ -146,6 +146,7 @@ def test_labels_and_replies_come_from_a_spreadsheet(bayesq, taught, tmp_path):
     warnings = bayesq("model", "set", "--labels", sheet).stderr
     assert "--unretire: bug" in warnings
     assert "no longer means post" in warnings
+    assert "takes a path" in bayesq("model", "set", "--labels", "", check=False).stderr
     bayesq("model", "set", "--unretire", "bug")
     shown = bayesq.json("model", "show")
     assert (shown["retired_labels"], shown["replies"]) == ([], {"billing": "Paid."})
