@@ -2,7 +2,7 @@
 
 import statistics
 
-from benchmarks import familiarity, peer_models
+from benchmarks import familiarity, peer_models, tickets
 from benchmarks.common import CHINESE, row, running, table, train
 from tests.harness import DATA, data_set
 
@@ -25,6 +25,7 @@ def main():
         _figures("calibration error", [report["ece"] for report in reports], digits=3)
         _figures("unsure, %", [100 * report["unsure_rate"] for report in reports])
         _figures("right when sure, %", [100 * report["sure_precision"] for report in reports])
+        tickets.measure(service)
         _thresholds(service, reports[SETS.index("clinc150")])
         familiarity.measure(service)
 

@@ -40,7 +40,7 @@ class Change(Struct):
     removed: str = "[]"  # sequence numbers as JSON; null where examples changed in place
     amounts: list[Amounts] = []
     live: dict[str, str] = {}  # as `live_accuracy.new_hits` gives them
-    retired_labels: list[str] = []
+    emptied_labels: list[str] = []  # that have lost their last example
     size: int = 0  # the most bytes that it adds to Redis, roughly
 
 

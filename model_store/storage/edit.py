@@ -171,7 +171,7 @@ class Edit:
                 for _, each in kept
             ),
             live={name: hits for name, hits in self.live.items() if name in labels or not name},
-            retired_labels=[
+            emptied_labels=[
                 label.name
                 for label in base.state.generation.labels
                 if label.name and label.name not in labels

@@ -107,5 +107,5 @@ local function write_model(change)
     local before = redis.call('HGET', live, label) or ''
     redis.call('HSET', live, label, string.sub(before .. hits, -window))
   end
-  call_many('HDEL', live, change.retired_labels)
+  call_many('HDEL', live, change.emptied_labels)
 end
