@@ -35,7 +35,7 @@ class Analyzer(ABC):
     ) -> Bags:
         """Without weights, what learning adds. With weights, even empty ones, what is scored."""
         parts = self.parts(texts, fields)
-        return parts.learned() if weights is None else parts.weighted(weights)
+        return parts.learned() if weights is None else parts.weighted(weights, in_place=True)
 
     def ignoring(self, boilerplate: Sequence[Passage]) -> Self:
         """An analyzer for scoring, which skips these passages if the preset does that."""

@@ -23,7 +23,8 @@ _KIND_SHIFT, _KNOWN, _CONTEXTUAL, _RARE = 24, 1 << 30, 1 << 29, 1 << 28
 _COMPOSES, _MARKUP = 1, 2  # what a text may need beyond the table
 _LESS, _MORE, _SLASH, _BANG, _EQUALS, _AND, _HASH, _SEMICOLON = map(ord, "<>/!=&#;")
 _B, _R, _ZERO, _NINE = map(ord, "br09")
-_FIRST_TAG = 8  # characters within which a lone tag such as <p> can open a text
+_BLOCK = np.uint64(32)
+_FIRST_TAG = np.uint64(8)  # characters within which a lone tag such as <p> can open a text
 _MOST_MARKS = 30  # in a row; sorting them takes quadratic time
 _TABLE = np.zeros(sys.maxunicode + 1, np.int32)
 
@@ -50,10 +51,11 @@ def fold(texts: Sequence[str], render: Callable[[int], str] | None = None) -> Ch
     if not needs.any():
         return characters
     if render and (needs & _MARKUP).any():
-        texts = [
-            render(at) if need & _MARKUP else texts[at] for at, need in enumerate(needs.tolist())
-        ]
-        characters, needs = _look_up(texts)
+        given, texts = texts, list(texts)
+        for index in np.flatnonzero(needs & _MARKUP).tolist():
+            texts[index] = render(index)
+        if texts != list(given):
+            characters, needs = _look_up(texts)
     if (needs & _COMPOSES).any():
         pairs = zip(texts, needs.tolist(), strict=True)
         characters, _ = _look_up([normalize(t) if need & _COMPOSES else t for t, need in pairs])
@@ -161,21 +163,41 @@ def _translate(
     known, end, used = _KNOWN, np.uint64(0), np.uint64(0)
     for text in range(len(sizes)):
         start, end = end, end + np.uint64(sizes[text])
-        flags, markup = 0, False
-        for at in range(start, end):
-            entry = table[raw[at]]
-            flags |= entry
-            known &= entry
-            if entry & _RARE:
-                if (entry >> _KIND_SHIFT) & 7 == IGNORED:
-                    continue
-                markup = markup or _starts_markup(raw[at:end], bool(at - start < _FIRST_TAG))
-            codes[used] = entry & ((1 << _KIND_SHIFT) - 1)
-            kinds[used] = (entry >> _KIND_SHIFT) & 7
-            used += np.uint64(1)
+        flags, markup, opening = 0, False, start + _FIRST_TAG
+        while start < end:
+            stop = min(start + _BLOCK, end)
+            if stop - start == _BLOCK and _translate_ascii(raw[start:], codes[used:], kinds[used:]):
+                start, used = stop, used + _BLOCK
+            for at in range(start, stop):
+                entry = table[raw[at]]
+                flags |= entry
+                known &= entry
+                if entry & _RARE:
+                    if (entry >> _KIND_SHIFT) & 7 == IGNORED:
+                        continue
+                    markup = markup or _starts_markup(raw[at:end], bool(at < opening))
+                codes[used] = entry & ((1 << _KIND_SHIFT) - 1)
+                kinds[used] = (entry >> _KIND_SHIFT) & 7
+                used += np.uint64(1)
+            start = stop
         bounds[text + 1] = used
         needs[text] = _COMPOSES * (flags & _CONTEXTUAL != 0) | _MARKUP * markup
     return known != 0
+
+
+@inlined
+def _translate_ascii(raw: Array, codes: Array, kinds: Array) -> bool:
+    """Does for one block what the table does, in vector instructions. Returns whether it could."""
+    byte, fails = np.uint8, False
+    for at in range(_BLOCK):
+        code = byte(raw[at])
+        fails |= (raw[at] > 126) | (code == _LESS) | (code == _AND)
+        capital = byte(code - 65) < 26
+        letter = (byte(code - 97) < 26) | (byte(code - _ZERO) < 10)
+        codes[at] = byte(code + 32) if capital else code
+        other = byte(MARK) if code > 32 else byte(SPACE)
+        kinds[at] = byte(CAPITAL) if capital else byte(LETTER) if letter else other
+    return not fails
 
 
 @inlined

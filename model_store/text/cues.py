@@ -96,9 +96,14 @@ def survey(text: Text, start: int, end: int, expected: int) -> Survey:
             capitalised += first == kind.CAPITAL
             # The pieces of an address or a link are not words.
             small += first == kind.LETTER and (at == start or text.kinds[at - 1] != kind.MARK)
-            units += (stop - at) * (first == kind.UNIT)
+            units += (stop - at) * (first == kind.UNIT and not _is_emoji(text.codes[at]))
         at = skip(text, stop, end, kind.SPACE)
     return Survey(found, legal, digits, small, capitalised, units)
+
+
+@inlined
+def _is_emoji(code: int) -> bool:
+    return 0x2100 <= code < 0x2C00 or 0x1F000 <= code < 0x20000
 
 
 @inlined

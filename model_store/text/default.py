@@ -124,9 +124,9 @@ class DefaultAnalyzer(Analyzer):
 
 @lru_cache(maxsize=64)
 def _styles(names: tuple[str, ...]) -> Array:
-    def style(name: str) -> tuple[int, bool, int]:
+    def style(name: str) -> tuple[int, int, bool, int]:
         how, digest = treatment(name), blake2b(name.encode(), digest_size=8).digest()
-        return how.tokens, how.detailed, how.own_counts * (int.from_bytes(digest) >> 4)
+        return how.tokens, how.paired, how.detailed, how.own_counts * (int.from_bytes(digest) >> 4)
 
     return np.array(list(map(style, names)), ngrams.STYLE)
 

@@ -78,7 +78,7 @@ def summed(bags: Bags) -> Bags:
     return _tallied(*bags, normalise=False)
 
 
-def scaled(bags: Bags, factors: Array) -> Bags:
+def scaled(bags: Bags, factors: Array, *, in_place: bool = False) -> Bags:
     """Multiplies each bag by its factor, in integers. A factor of 0 empties the bag."""
     fixed = np.rint(factors * ONE).astype(np.int64)
     if not fixed.all():
@@ -86,9 +86,10 @@ def scaled(bags: Bags, factors: Array) -> Bags:
         kept = np.repeat(fixed != 0, sizes)
         bounds = np.concatenate(([0], np.cumsum(sizes * (fixed != 0))))
         bags = Bags(bounds, bags.keys[kept], bags.amounts[kept])
-    amounts = np.empty_like(bags.amounts)
-    _scale(bags, fixed, amounts)
-    return bags._replace(amounts=amounts)
+    elif not in_place:
+        bags = bags._replace(amounts=bags.amounts.copy())
+    _scale(bags.bounds, bags.amounts, fixed)
+    return bags
 
 
 def _tallied(bounds: Array, keys: Array, amounts: Array | None, normalise: bool) -> Bags:
@@ -151,10 +152,11 @@ def _find_amounts(bags: Bags, other: Bags, slots: Array, found: Array) -> None:
 
 
 @compiled
-def _scale(bags: Bags, factors: Array, amounts: Array) -> None:
+def _scale(bounds: Array, amounts: Array, factors: Array) -> None:
     for bag, factor in enumerate(factors):
-        for at in range(np.uint64(bags.bounds[bag]), np.uint64(bags.bounds[bag + 1])):
-            amounts[at] = (bags.amounts[at] * factor + ONE // 2) >> 16
+        if factor != ONE:
+            for at in range(np.uint64(bounds[bag]), np.uint64(bounds[bag + 1])):
+                amounts[at] = (amounts[at] * factor + ONE // 2) >> 16
 
 
 @inlined

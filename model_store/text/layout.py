@@ -1,6 +1,6 @@
 """Divides each text of a batch into its body, greeting, signature and quote."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,13 +8,23 @@ from bayesq.model_store.jit import Array, called, compiled, inlined
 from bayesq.model_store.text import characters as kind
 from bayesq.model_store.text import cues as cue
 from bayesq.model_store.text.characters import Characters
-from bayesq.model_store.text.courtesies import greeting_end, mark_signature, signature_start
 from bayesq.model_store.text.cues import Text, skip, survey, words_in
-from bayesq.model_store.text.lines import BODY, GREETING, LINE, QUOTE, SIGNATURE, find_lines
-from bayesq.model_store.text.quotes import count_headers, set_depths, split_run_on
+from bayesq.model_store.text.greetings import OPENS_GREETING, greeting_end
+from bayesq.model_store.text.lines import (
+    BODY,
+    GREETING,
+    LINE,
+    QUOTE,
+    SIGNATURE,
+    find_breaks,
+    find_lines,
+)
+from bayesq.model_store.text.quotes import set_depths, skip_headers, split_run_on
+from bayesq.model_store.text.signatures import mark_signature, signature_start
 
 NAMES = ("body", "greeting", "signature", "quote")  # by role
 _DEEPEST = 3  # forwards within forwards that are looked into
+_STRIDE = 32
 _FEW_WORDS = 120  # characters; more than these do not merely point at a quote
 
 
@@ -35,20 +45,31 @@ def divide(characters: Characters) -> Layout:
     runs = np.empty((len(codes) // 2 + 4 * texts, 2), np.int64)
     ends = np.zeros_like(bounds)
     used = _divide(
-        Text(codes, kinds, cue.table()), bounds, lines, Layout(ends, roles, extents, runs)
+        Text(codes, kinds, cue.table()),
+        bounds,
+        find_breaks(codes),
+        lines,
+        Layout(ends, roles, extents, runs),
     )
     return Layout(ends, roles[: ends[-1]], extents[: ends[-1]], runs[:used])
 
 
 @compiled
-def _divide(text: Text, bounds: Array, room: Array, layout: Layout) -> int:
+def _divide(text: Text, bounds: Array, breaks: Array, room: Array, layout: Layout) -> int:
     """Returns the number of runs."""
     parts = runs = 0
     for index in range(len(bounds) - 1):
-        count = find_lines(text, bounds[index], bounds[index + 1], room)
+        count, passed = find_lines(text, bounds[index], bounds[index + 1], breaks, room)
+        breaks = breaks[passed:]
+        if count == 1 and _is_one_sentence(text, room[0]):
+            _add_run(layout, runs, room[0]["start"], room[0]["end"])
+            _add_part(layout, parts, BODY, runs, runs + 1)
+            runs, parts = runs + 1, parts + 1
+            layout.bounds[index + 1] = parts
+            continue
         lines = room[: split_run_on(text, room) if count == 1 else count]
         opening = closing = 0
-        own = lines[count_headers(text, lines) if len(lines) > 2 else 0 :]
+        own = lines[skip_headers(text, lines) if len(lines) > 2 else 0 :]
         forwarded = len(own) > 1 and set_depths(text, own)
         # The body is the newest mail that says something, or else the newest that has any words.
         for attempt in range(2 * _DEEPEST if count else 0):
@@ -83,14 +104,48 @@ def _list_parts(
                 end = end if role == SIGNATURE else head if role == GREETING else tail
             elif line["part"] != role:
                 continue
-            if start < end:
-                layout.runs[runs, 0], layout.runs[runs, 1] = start, end
+            if start < end and runs > first and start - layout.runs[runs - 1, 1] == 1:
+                layout.runs[runs - 1, 1] = end  # only a line break lies between them
+            elif start < end:
+                _add_run(layout, runs, start, end)
                 runs += 1
         if role == BODY or runs > first:
-            layout.roles[parts] = role
-            layout.extents[parts, 0], layout.extents[parts, 1] = first, runs
+            _add_part(layout, parts, role, first, runs)
             parts += 1
     return runs, parts
+
+
+@inlined
+def _add_run(layout: Layout, run: int, start: int, end: int) -> None:
+    layout.runs[run, 0], layout.runs[run, 1] = start, end
+
+
+@inlined
+def _add_part(layout: Layout, part: int, role: int, first: int, stop: int) -> None:
+    layout.roles[part], layout.extents[part, 0], layout.extents[part, 1] = role, first, stop
+
+
+@inlined
+def _is_one_sentence(text: Text, line: Any) -> bool:
+    """Spares most short texts the rules: no other part can start in them."""
+    kinds, at, end = text.kinds, line["word"] + 1, line["end"] - 1
+    found = line["cues"] & OPENS_GREETING != 0
+    while at < end and at + _STRIDE < len(kinds):
+        for offset in range(_STRIDE):  # the compiler makes this a few vector instructions
+            within = np.uint8(offset) < np.uint8(min(end - at, _STRIDE))
+            found |= within & _may_start_sentence(kinds, np.uint64(at + offset))
+        at += _STRIDE
+    for place in range(at, end):
+        found |= _may_start_sentence(kinds, np.uint64(place))
+    return not found
+
+
+@inlined
+def _may_start_sentence(kinds: Array, at: np.uint64) -> Any:
+    before, here, after = kinds[at - np.uint64(1)], kinds[at], kinds[at + np.uint64(1)]
+    starts = ((here == kind.CAPITAL) & (after > kind.MARK)) | (here == kind.UNIT)
+    follows_mark = (before == kind.MARK) & (here == kind.SPACE) & (after == kind.LETTER)
+    return (starts & (before <= kind.MARK)) | follows_mark
 
 
 @called
@@ -102,9 +157,12 @@ def _choose(text: Text, lines: Array, depth: int) -> bool:
         first = index if lines[index]["depth"] == depth else first
     if first == len(lines):
         return False
-    line = lines[first]
-    greets = greeting_end(text, line["word"], line["end"]) == line["end"]
-    mark_signature(text, lines[first:], int(greets))
+    greetings = 0
+    for line in lines[first:]:
+        if line["part"] != BODY or greeting_end(text, line["word"], line["end"]) < line["end"]:
+            break
+        greetings += 1
+    mark_signature(text, lines[first:], greetings)
     has_words = False
     for line in lines[first:]:
         has_words |= line["part"] == BODY and line["word"] < line["end"]

@@ -12,7 +12,8 @@ import numpy as np
 
 from bayesq.model_store.jit import Array
 
-SIGNATURE_MARK = "\x1e"  # starts each line of a signature, as ">" does each line of a quote
+# Control characters, which give no feature, start each line of a quote or a signature.
+QUOTE_MARK, SIGNATURE_MARK = "\x01", "\x02"
 
 _PARAGRAPHS = {"p", "blockquote", "table", "hr", "pre", "ul", "ol", *(f"h{n}" for n in range(1, 7))}
 _BLOCKS = _PARAGRAPHS | {
@@ -43,7 +44,11 @@ _HIDING_STYLE = re.compile(
     r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden"
     r"|(?:opacity|max-height)\s*:\s*0(?![.\d]))"
 )
+_FONT_SIZE = re.compile(
+    r"font-size\s*:\s*([01](?:px|pt)|0(?![.\d]))?"
+)  # the group: too small to see
 _KEEPS_LINES = re.compile(r"white-space\s*:\s*pre")
+_SIMPLE_SELECTOR = re.compile(r"\s*[a-z]*[.#]([\w-]+)\s*")
 _HIDDEN_NAME = re.compile(r"preheader|preview-?text")
 _SIGNATURE_NAME = re.compile(r"signature|moz-txt-sig|spnsign|disclaimer")
 _QUOTE_NAME = re.compile(
@@ -77,6 +82,7 @@ class _Element(NamedTuple):
 
     name: str = ""
     hidden: bool = False
+    tiny: bool = False
     keeps_lines: bool = False
     signature: bool = False
     blockquotes: int = 0
@@ -101,6 +107,8 @@ def visible(source: str) -> Visible:
                 page.open(name, found["attributes"].lower(), at)
             elif not found["attributes"].endswith("/"):
                 end = _UNSEEN[name].search(source, at)
+                if end and name == "style":
+                    page.take_styles(source[at : end.start()].lower())
                 at = end.end() if end else len(source)
     page.write(source[at:], at, len(source))
     return page.visible
@@ -111,19 +119,20 @@ class _Page:
         self.visible = Visible([], [])
         self._open = [_Element(keeps_lines=keeps_lines)]
         self._open_names = Counter[str]()
+        self._hidden_names = set[str]()
         self._breaks = 2  # since the last visible character
         self._after_outlook_header = False
 
     def write(self, text: str, start: int, end: int) -> None:
         element = self._open[-1]
-        if element.hidden or not text:
+        if element.hidden or element.tiny or not text:
             return
         if not element.keeps_lines:
             if self._breaks and text.isspace():
                 return
             text = text.translate(_NO_BREAKS) if "\n" in text or "\r" in text else text
         depth = max(element.blockquotes, element.named_quote) + self._after_outlook_header
-        prefix = ">" * min(depth, _DEEPEST_QUOTE) + SIGNATURE_MARK * element.signature
+        prefix = QUOTE_MARK * min(depth, _DEEPEST_QUOTE) + SIGNATURE_MARK * element.signature
         if not prefix:
             self._add(text, start, end)
             self._breaks = int(text[-1] == "\n")
@@ -134,6 +143,14 @@ class _Page:
             stop = start + len(line) if len(line) < len(text) else end
             self._add(line, start, stop)
             start, self._breaks = stop, int(line[-1] == "\n")
+
+    def take_styles(self, sheet: str) -> None:
+        """Only rules that hide a class or an id on every screen."""
+        for rule in sheet.partition("@media")[0].split("}"):
+            selectors, _, style = rule.partition("{")
+            if _HIDING_STYLE.search(style):
+                found = map(_SIMPLE_SELECTOR.fullmatch, selectors.split(","))
+                self._hidden_names.update(each[1] for each in found if each)
 
     def open(self, name: str, attributes: str, at: int) -> None:
         if name in _SELF_ENDING and self._open[-1].name == name:
@@ -160,14 +177,16 @@ class _Page:
             self._open[-1] = self._open[-1]._replace(named_quote=False)
 
     def _styled(self, parent: _Element, name: str, attributes: str) -> _Element:
-        _, hidden, keeps_lines, signature, blockquotes, named_quote = parent
+        _, hidden, tiny, keeps_lines, signature, blockquotes, named_quote = parent
         if attributes and not hidden:
             values = dict(_ATTRIBUTE.findall(attributes))
             hidden = "hidden" in values
             if style := values.get("style"):
                 hidden |= bool(_HIDING_STYLE.search(style))
+                tiny = bool(size[1]) if (size := _FONT_SIZE.search(style)) else tiny
                 keeps_lines |= bool(_KEEPS_LINES.search(style))
-            if names := values.get("class", "") + values.get("id", ""):
+            if names := f"{values.get('class', '')} {values.get('id', '')}".strip():
+                hidden |= any(each.strip("'\"") in self._hidden_names for each in names.split())
                 hidden |= bool(_HIDDEN_NAME.search(names))
                 signature |= bool(_SIGNATURE_NAME.search(names))
                 named_quote |= bool(_QUOTE_NAME.search(names))
@@ -175,6 +194,7 @@ class _Page:
         return _Element(
             name,
             hidden or name == "template",
+            tiny,
             keeps_lines or name == "pre",
             signature or name in ("footer", "sign"),
             blockquotes + (name == "blockquote"),

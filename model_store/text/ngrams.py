@@ -13,13 +13,13 @@ from bayesq.model_store.text.parts import MAX_TOKENS
 from bayesq.model_store.text.tokenizer import SEED, TOKEN, tokenize
 
 SHORT_TEXT = 60  # up to this many words, spelling and position carry evidence too
-_PAIRED = 200  # words that give pairs; further in, pairs add more noise than evidence
 _SPELLED = 40  # letters of a word that give character 4-grams
 _LEADING = 4
 _START, _END = np.uint64(2), np.uint64(3)
-# How the parts of one role are read: how many tokens, whether for spelling and position too,
-# and what is mixed into their keys to give them counts of their own.
-STYLE = np.dtype([("tokens", "i8"), ("detailed", "?"), ("salt", "u8")], align=True)
+# How the parts of one role are read, as in `Treatment`. A salt gives them counts of their own.
+STYLE = np.dtype(
+    [("tokens", "i8"), ("paired", "i8"), ("detailed", "?"), ("salt", "u8")], align=True
+)
 
 
 def extract(
@@ -58,9 +58,9 @@ def _extract(
         style, own = styles[roles[part]], runs[extents[part, 0] : extents[part, 1]]
         n_words, n_marks = tokenize(codes, kinds, own, style["tokens"], words, marks)
         if n_words == 0:  # a text such as ":-)" has only its punctuation to go by
-            at = _words(marks[:n_marks], keys, spans, at)
+            at = _words(marks[:n_marks], style["paired"], keys, spans, at)
         else:
-            at = _words(words[:n_words], keys, spans, at)
+            at = _words(words[:n_words], style["paired"], keys, spans, at)
             for mark in marks[:n_marks]:
                 at = _emit(family.PUNCTUATION, mark["whole"], mark, mark, keys, spans, at)
         if style["detailed"] and 0 < n_words <= SHORT_TEXT:
@@ -82,7 +82,7 @@ def _emit(
 
 
 @inlined
-def _words(words: Array, keys: Array, spans: Array, at: int) -> int:
+def _words(words: Array, paired: int, keys: Array, spans: Array, at: int) -> int:
     """Each word, its stem, and the pair that it forms with the word before."""
     for index in range(len(words)):
         word = words[index]
@@ -90,7 +90,7 @@ def _words(words: Array, keys: Array, spans: Array, at: int) -> int:
         at = _emit(of, word["whole"], word, word, keys, spans, at)
         if word["stem"] != word["whole"]:
             at = _emit(of, word["stem"], word, word, keys, spans, at)
-        if index and (index < _PAIRED or word["unit"]):
+        if index and (index < paired or word["unit"]):
             before = words[index - 1]
             of = family.UNIT_PAIR if word["unit"] and before["unit"] else family.WORD_PAIR
             at = _emit(of, join(before["stem"], word["stem"]), before, word, keys, spans, at)

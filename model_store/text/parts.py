@@ -17,6 +17,7 @@ class Treatment(NamedTuple):
     learning: float  # its weight in the counts
     scoring: float  # its weight in a score, unless tuning has found a better one
     tokens: int  # that are read; this bounds what one text can cost Redis to learn
+    paired: int = 200  # words that give pairs; further in, pairs add more noise than evidence
     detailed: bool = False  # whether spelling and position count too, if it is short
     own_counts: bool = False
 
@@ -26,10 +27,10 @@ MAX_TOKENS = 5000
 TREATMENTS = {
     "body": Treatment(1, 1, MAX_TOKENS, detailed=True),
     "greeting": Treatment(1 / 32, 0.1, 50),
-    "signature": Treatment(1 / 16, 0.1, 300),
-    "quote": Treatment(1 / 8, 0.15, 2000),
-    "text": Treatment(1 / 2, 0.5, 300, detailed=True),  # a field such as a subject
-    "field": Treatment(1 / 2, 0.5, 300, own_counts=True),  # the same field once more
+    "signature": Treatment(1 / 16, 0.1, 300, paired=0),
+    "quote": Treatment(1 / 8, 0.15, 2000, paired=40),
+    "text": Treatment(1 / 4, 0.5, 300, detailed=True),  # a field such as a subject
+    "field": Treatment(1 / 4, 0.2, 300, own_counts=True),  # the same field once more
     "category": Treatment(1 / 4, 0.25, 20, own_counts=True),  # a field such as a channel
 }
 
@@ -46,13 +47,19 @@ class Parts(NamedTuple):
     roles: Array  # part `j` is named `names[roles[j]]`
     names: Sequence[str]
 
-    def weighted(self, weights: Weights) -> Bags:
-        """What is scored: each text's parts side by side, so that a key may come more than once."""
-        return self._by_text(self.scaled(weights))
+    def weighted(self, weights: Weights, *, in_place: bool = False) -> Bags:
+        """What is scored: each text's parts side by side, so that a key may come more than once.
 
-    def scaled(self, weights: Weights) -> Bags:
+        `in_place` saves a copy, and leaves these parts unfit for any other use.
+        """
+        return self._by_text(self.scaled(weights, in_place=in_place))
+
+    def scaled(self, weights: Weights, *, in_place: bool = False) -> Bags:
         """The same, with one bag for each part."""
-        return self._scaled([weights.get(name, treatment(name).scoring) for name in self.names])
+        factors = [weights.get(name, treatment(name).scoring) for name in self.names]
+        if self._are_bodies and factors[0] == 1:
+            return self.bags
+        return scaled(self.bags, np.array(factors, np.float64)[self.roles], in_place=in_place)
 
     def alone(self, name: str) -> Bags:
         """Each text's part of this name at weight 1, or an empty bag."""
@@ -60,17 +67,12 @@ class Parts(NamedTuple):
 
     def learned(self) -> Bags:
         """What learning adds, with each key once in a text."""
-        bags = self._by_text(self._scaled([treatment(name).learning for name in self.names]))
+        bags = self.weighted({name: treatment(name).learning for name in self.names})
         return bags if self._are_bodies else summed(bags)
 
     @property
     def _are_bodies(self) -> bool:
         return len(self.roles) == len(self.bounds) - 1
-
-    def _scaled(self, weights: list[float]) -> Bags:
-        if self._are_bodies and weights[0] == 1:
-            return self.bags
-        return scaled(self.bags, np.array(weights, np.float64)[self.roles])
 
     def _by_text(self, bags: Bags) -> Bags:
         return bags if self._are_bodies else bags._replace(bounds=bags.bounds[self.bounds])

@@ -9,7 +9,7 @@ from bayesq.model_store.text import characters as kind
 from bayesq.model_store.text import cues as cue
 from bayesq.model_store.text.characters import is_digit
 from bayesq.model_store.text.cues import Text, match, next_clause, skip, survey
-from bayesq.model_store.text.lines import INTRODUCTION, set_line
+from bayesq.model_store.text.lines import BODY, INTRODUCTION, SIGNATURE, set_line
 
 _COLON, _DASH, _BAR, _AT = map(ord, ":-|@")
 _HEADERS = cue.SENDER | cue.HEADER | cue.MAIL_HEADER
@@ -19,14 +19,22 @@ _SHORTEST_RUN_ON = 40
 
 
 @called
-def count_headers(text: Text, lines: Array) -> int:
-    """The lines of the mail's own headers, if the text starts with those."""
+def skip_headers(text: Text, lines: Array) -> int:
+    """Counts the lines of the mail's own headers, if the text starts with those.
+
+    Whom it went to and when say as little as a signature does.
+    """
     if not (_is_header(text, lines[0]) and _is_header(text, lines[1])):
         return 0
-    count = 1
+    count, cues = 1, lines[0]["cues"]
     while count < len(lines) and not lines[count]["after_gap"]:
+        cues |= lines[count]["cues"]
         count += 1
-    return count if 1 < count < len(lines) else 0
+    if not cues & cue.SENDER or count == len(lines):
+        return 0
+    for line in lines[:count]:
+        line["part"] = SIGNATURE if line["cues"] & cue.HEADER else BODY
+    return count
 
 
 @called
@@ -43,7 +51,7 @@ def split_run_on(text: Text, lines: Array) -> int:
             while at > start and (text.codes[at - 1] == _DASH or text.kinds[at - 1] == kind.SPACE):
                 at -= 1
         elif cues & cue.ON:
-            stop = _attribution_end(text, at, min(end, at + _REACH))
+            stop = _attribution_end(text, at, min(end, at + _REACH), True)
         elif not (cues & cue.SENDER and _has_headers(text, stop, min(end, at + _REACH))):
             stop = 0
         if stop and at > start:
@@ -91,7 +99,7 @@ def _is_header(text: Text, line: Any) -> bool:
     at = line["start"]
     while at < line["end"] and (text.kinds[at] > kind.MARK or text.codes[at] == _DASH):
         at += 1
-    return bool(line["start"] < at < line["end"] and text.codes[at] == _COLON)
+    return bool(line["start"] < at < line["end"] - 1 and text.codes[at] == _COLON)
 
 
 @inlined
@@ -149,7 +157,7 @@ def _attribution_lines(text: Text, lines: Array, index: int) -> int:
             last = lines[index + size - 1]
             if size > 1 and (last["after_gap"] or last["cues"] & cue.ON):
                 break
-            stop = _attribution_end(text, start, min(last["end"], start + _REACH))
+            stop = _attribution_end(text, start, min(last["end"], start + _REACH), size > 1)
             if stop and (text.codes[last["end"] - 1] == _COLON or last["end"] - stop < 5):
                 return size
     if text.codes[end - 1] != _COLON or not 0 < end - start < _REACH:
@@ -164,15 +172,15 @@ def _attribution_lines(text: Text, lines: Array, index: int) -> int:
 
 
 @called
-def _attribution_end(text: Text, start: int, end: int) -> int:
-    """Where the "wrote:" ends that follows a date, or 0."""
+def _attribution_end(text: Text, start: int, end: int, dated: bool) -> int:
+    """Where the "wrote:" ends that follows an "On", or 0. If `dated`, a date must lie between."""
     at, numbers, words = start, 0, 0
-    while at < end and (numbers or words < 6):
+    while at < end and (numbers or words < 8):
         cues, stop = match(text, at, end)
         if cues & cue.PERSONAL or (cues & cue.ON and at > start and not numbers):
             break
         if cues & cue.WROTE:
-            return stop if numbers > 1 or _has_address(text, start, at) else 0
+            return stop if not dated or numbers > 1 or _has_address(text, start, at) else 0
         numbers += is_digit(text.codes[at])
         words += 1
         at = skip(text, stop, end, kind.MARK)

@@ -42,8 +42,8 @@ def test_a_texts_features_do_not_depend_on_its_neighbours(recipe, batch):
 
 @quick
 @given(texts)
-def test_default_amounts_are_positive_and_of_unit_length(text):
-    amounts = bag("a " + text).values()
+def test_the_amounts_of_a_body_are_positive_and_of_unit_length(text):
+    amounts = analyzer_for(Recipe()).parts(["a " + text]).alone("body").amounts.tolist()
     assert min(amounts) > 0
     assert sum(amount**2 for amount in amounts) ** 0.5 == pytest.approx(ONE, rel=1e-3)
 

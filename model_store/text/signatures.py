@@ -1,4 +1,4 @@
-"""Finds the greeting and the signature among the lines of one mail."""
+"""Finds the sign-off, name, contact details and notices among the lines of one mail."""
 
 from typing import Any
 
@@ -11,51 +11,17 @@ from bayesq.model_store.text.lines import BODY, SIGNATURE
 # How sure it is that the lines from here on are a signature. Any sentence ends a possible one, a
 # sentence about the writer ends a likely one, and nothing ends a certain one.
 _NONE, _POSSIBLE, _LIKELY, _CERTAIN = range(4)
-_COMMA, _DASH, _STOP, _COLON, _SLASH, _AND = map(ord, ",-.:/&")
-_SENTENCE_ENDS = tuple(map(ord, ".!?。"))
-_LONGEST_SIGNATURE = 30  # lines
-_SHORT_LINE, _LONGEST_NOTICE, _SHORT_MAIL = 80, 400, 1000  # characters
-
-
-@called
-def greeting_end(text: Text, start: int, end: int) -> int:
-    """Where the clauses such as "Dear Ann," end that a line starts with."""
-    done = at = start
-    greeted = False
-    while at < end:
-        cues, stop = match(text, at, end)
-        if not cues & (cue.GREETING | cue.ADDRESSEE | cue.SURNAME):
-            break
-        while stop < min(end, at + _SHORT_LINE) and not _ends_clause(text, stop):
-            stop = match(text, stop, end)[1] if text.kinds[stop] > kind.MARK else stop + 1
-        found = survey(text, at, stop, cue.GREETING | cue.ADDRESSEE)
-        greets, after = found.cues & cue.GREETING != 0, skip(text, stop, end, kind.MARK)
-        # With a line to itself, it is a greeting whomever it names.
-        addresses = after == end and stop < end and text.codes[stop] in (_COMMA, _COLON)
-        if addresses and not found.cues & cue.PERSONAL:
-            fits = words_in(found) <= (4 if greets else 1)
-        else:
-            names = 3 if found.cues & cue.SURNAME else 0
-            fits = found.small + found.digits == 0 and found.units <= names
-            fits &= found.capitalised <= 3 * greets
-        if not fits:
-            break
-        greeted |= greets or addresses
-        at = after
-        done = at if greeted else done
-    return done
-
-
-@inlined
-def _ends_clause(text: Text, at: int) -> bool:
-    return bool(text.kinds[at] == kind.MARK and text.codes[at] not in (_SLASH, _AND))
+_OPENS_SIGNATURE = cue.SENT | cue.SIGN_OFF | cue.NOTICE | cue.LABEL
+_COMMA, _DASH, _STOP, _COLON, _LONG_DASH, _LESS, _AT = map(ord, ",-.:—<@")
+_SENTENCE_ENDS = tuple(map(ord, ".!?。-—"))
+_LONGEST_SIGNATURE, _LONGEST_FOOTER = 30, 10  # lines
+_NAME_LINE, _SHORT_LINE, _LONGEST_NOTICE, _SHORT_MAIL = 40, 80, 400, 400  # characters
 
 
 @called
 def mark_signature(text: Text, lines: Array, first: int) -> None:
     """Among the lines of the body. The writer's own words are expected to start at `first`."""
     state, has_body = _NONE, False
-    is_short = lines[-1]["end"] - lines[0]["start"] < _SHORT_MAIL
     left = 0
     for line in lines[first:]:
         left += line["part"] == BODY
@@ -67,8 +33,10 @@ def mark_signature(text: Text, lines: Array, first: int) -> None:
         left -= 1
         if has_body and left > _LONGEST_SIGNATURE:
             continue
-        opens = _CERTAIN
-        if state < _CERTAIN:
+        # Only near the end of a short mail is it worth looking at every line.
+        is_short = left < _LONGEST_FOOTER and line["start"] - lines[0]["start"] < _SHORT_MAIL
+        opens = _CERTAIN if state == _CERTAIN else _NONE
+        if state < _CERTAIN and _may_open(text, line, is_short):
             opens = _opening(text, lines, index, has_body, is_short, left)
         if opens:
             state = max(state, opens if has_body else _POSSIBLE)
@@ -83,6 +51,14 @@ def mark_signature(text: Text, lines: Array, first: int) -> None:
         has_body |= not state
 
 
+@inlined
+def _may_open(text: Text, line: Any, is_short: bool) -> bool:
+    """Spares most lines of a long text the rules."""
+    if line["marked"] or line["cues"] & _OPENS_SIGNATURE or line["end"] - line["word"] < _NAME_LINE:
+        return True
+    return bool(is_short or (line["after_gap"] and text.kinds[line["word"]] != kind.LETTER))
+
+
 @called
 def _opening(
     text: Text, lines: Array, index: int, has_body: bool, is_short: bool, left: int
@@ -94,7 +70,8 @@ def _opening(
         return _LIKELY
     if word == end:
         dashes = end - start == 2 and text.codes[start] == text.codes[start + 1] == _DASH
-        return _CERTAIN if dashes else _POSSIBLE if end - start > 2 and has_body else _NONE
+        is_rule = end - start > 2 or text.codes[start] == _LONG_DASH
+        return _CERTAIN if dashes else _POSSIBLE if is_rule and has_body else _NONE
     if cues & cue.SENT and _names_device(text, line["cue_end"], end):
         return _LIKELY
     if cues & cue.SIGN_OFF and _is_sign_off(text, word, end):
@@ -107,6 +84,8 @@ def _opening(
         return _LIKELY
     if not has_body:
         return _NONE
+    if _is_closing_line(text, lines, index, left):
+        return _POSSIBLE
     name_end = _name_end(text, word, end)
     if name_end:
         alone = name_end == end and (line["after_gap"] or word > start)
@@ -119,6 +98,33 @@ def _opening(
         if found.cues & cue.LABEL and not found.cues & cue.PERSONAL:
             return _POSSIBLE
     return _NONE
+
+
+@inlined
+def _is_closing_line(text: Text, lines: Array, index: int, left: int) -> bool:
+    """A heading such as "Disclaimer", a bare address, or a sign-off in the writer's own words."""
+    line = lines[index]
+    word, end = line["word"], line["end"]
+    if line["cues"] & cue.NOTICE and line["cues"] & cue.LEGAL:
+        return bool(skip(text, line["cue_end"], end, kind.MARK) == end)
+    is_address = False
+    at = word
+    while at < end and text.kinds[at] != kind.SPACE and text.kinds[at] != kind.UNIT:
+        is_address |= text.codes[at] == _AT
+        at += 1
+    if is_address and at == end:
+        return True
+    thanks = line["cues"] & cue.SIGN_OFF != 0
+    if not (thanks or text.codes[end - 1] == _COMMA) or end - word > _SHORT_LINE:
+        return False
+    found = survey(text, word, end, cue.SIGN_OFF)
+    if found.cues & cue.PERSONAL or words_in(found) > (7 if thanks else 4):
+        return False
+    if left == 0:
+        return bool(thanks and words_in(found) < 3)
+    after = lines[index + 1]
+    is_signed = _name_end(text, after["word"], after["end"]) == after["end"]
+    return bool(is_signed or (thanks and after["cues"] & cue.SIGN_OFF))
 
 
 @called
@@ -136,8 +142,11 @@ def signature_start(text: Text, start: int, end: int) -> int:
             if is_sentence and _is_closing(text, cues, at, stop, end):
                 # In "No. Thanks", the thanks are much of what is said.
                 enough = (
-                    cues & cue.SENT or words_in(survey(text, start, min(at, start + 80), 0)) > 2
+                    not cues & cue.SIGN_OFF
+                    or words_in(survey(text, max(start, at - 40), at, 0)) > 2
                 )
+                while text.codes[before] in (_DASH, _LONG_DASH) and before > start:
+                    at, before = before, before - 1
                 return at if enough else end
         at = next_clause(text, stop - 1, end)
     return end
@@ -163,6 +172,8 @@ def _names_device(text: Text, start: int, end: int) -> bool:
     found = survey(text, start, stop, cue.DEVICE)
     if not found.cues & cue.DEVICE or found.small > 1 or found.units > 1:
         return False
+    if stop < end and text.codes[stop] == _LESS:  # a link follows
+        return True
     rest = survey(text, stop, min(end, stop + _SHORT_LINE), 0)
     return not rest.cues & cue.PERSONAL and rest.units < 10
 
@@ -183,6 +194,8 @@ def _is_sign_off(text: Text, at: int, end: int) -> bool:
     found = survey(text, at, limit, cue.SENT | cue.DEVICE)
     if found.cues & cue.PERSONAL:
         return False
+    if words_in(found) + found.digits == 0:
+        return True
     if found.cues & cue.SENT and found.cues & cue.DEVICE and words_in(found) < 4:
         return True
     name_end = _name_end(text, at, end)
@@ -239,6 +252,11 @@ def _is_followed_by_signature(text: Text, lines: Array, index: int) -> bool:
 def _is_notice(text: Text, lines: Array, index: int, has_body: bool) -> bool:
     """Whether a paragraph of legal phrases starts here."""
     start, end = lines[index]["start"], lines[index]["end"]
+    if (
+        not lines[index]["cues"] & cue.NOTICE
+        and not survey(text, start, min(end, start + _SHORT_LINE), 0).legal
+    ):
+        return False
     if has_body and (lines[index]["cues"] & cue.NOTICE or lines[index]["after_gap"]):
         for line in lines[index + 1 : index + 6]:
             if line["after_gap"] or line["part"] != BODY or line["cues"] & cue.NOTICE:
