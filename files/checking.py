@@ -88,6 +88,7 @@ def nothing_to_learn(source: Source, skipped: list[Skipped]) -> FileError:
         place = next(each.place for each in skipped if each.reason == reason)
         message += f" ({source.where(place)}: {reason})"
         if reason == UNREVIEWED:
+            message += "; if another column holds the labels, name it with --label-column"
             choices = [Choice(True, "learn the model's own guesses")]
             return named(source.path, Question(message, "accept_guesses", choices))
     return named(source.path, message)

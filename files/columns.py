@@ -147,7 +147,11 @@ class Chooser:
         plain = self._with_name(LABEL.is_plain)
         if any(map(_is_filled, plain)):
             return _narrowed(plain, _is_filled)
-        fitting = [column for column in self._free if column.recurs and column.varies]
+        fitting = [
+            column
+            for column in self._free
+            if column.recurs and column.varies and not column.is_dates
+        ]
         unnamed = [c for c in fitting if not BOOKKEEPING.search(fold(self._base(c)))]
         named = self._with_name(LABEL.is_usual, among=list(filter(_is_filled, self._free)))
         if named:
@@ -160,8 +164,9 @@ class Chooser:
             return plain
         if len(self._free) == 1:
             [last] = self._free
-            is_small = len(last.sample) < ENOUGH_TO_JUDGE and not self._has_header
-            return [last] if last.recurs or is_small or LABEL.is_hinted(last.name) else []
+            is_rare = len(last.sample) < ENOUGH_TO_JUDGE or len(last.counts) < last.counts.total()
+            is_pair = is_rare and not self._has_header  # of a text and a label that seldom recurs
+            return [last] if last.recurs or is_pair or LABEL.is_hinted(last.name) else []
         if not unnamed:
             return []
         return _one_per_meaning(fitting)

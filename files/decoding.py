@@ -140,6 +140,6 @@ def _beats(encoding: str, fit: float, other: float) -> bool:
 def _telling_bytes(chunks: Iterator[bytes]) -> bytes:
     """The first stretch that is more than ASCII, however far into the file it is."""
     for chunk in chunks:
-        if not chunk.isascii() or b"\0" in chunk:
+        if not chunk.isascii() or 10 * chunk.count(0) > len(chunk):  # UTF-16 has many NULs
             return ASCII_RUN.sub(b"  ", chunk + next(chunks, b""))
     return b""

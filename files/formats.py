@@ -10,14 +10,23 @@ from typing import IO
 
 from bayesq.files.decoding import TextFile
 from bayesq.files.failures import FileError
-from bayesq.files.readers import delimited, folder, json_records, lines, mail, parquet, unread, zips
+from bayesq.files.readers import (
+    delimited,
+    folder,
+    folder_names,
+    json_records,
+    lines,
+    mail,
+    parquet,
+    unread,
+    zips,
+)
 from bayesq.files.readers.parts import chosen_part
 from bayesq.files.readers.spool import first_bytes, open_bytes
 from bayesq.files.shapes import ReadOptions, Table
 
 OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"  # xls, or xlsx with a password
 IN_A_WORKBOOK = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
-MAIL_HEADERS = re.compile(rb"(?:(?:Received|Return-Path|Delivered-To|MIME-Version): .*\n)", re.I)
 RASA = re.compile(r"(?:(?:#.*|---|version:.*| *)\n)*+nlu:\s")
 
 
@@ -75,13 +84,13 @@ def _zip(given: Input) -> Table:
         raise FileError("it is a zip inside a zip; unpack it first")
     archive, options = given.archive, given.options
     archive.check_size()
-    names = [name for name in archive.names if not folder.HIDDEN.search(name)]
-    data = [name for name in names if not folder.ABOUT.search(name)]
+    names = [name for name in archive.names if not folder_names.HIDDEN.search(name)]
+    data = [name for name in names if not folder_names.ABOUT.search(name)]
     if not data:
         raise FileError("the zip has no files")
-    root = _common_folder(data)
+    root = folder_names.common_folder(data)
     inside = [name.removeprefix(root) for name in data]
-    if options.sheet or not folder.is_one_set(inside):
+    if options.sheet or not folder_names.is_one_set(inside):
         # With one file in the zip, --sheet may mean a sheet of that file.
         is_inner = len(data) == 1 and not data[0].endswith(options.sheet or "")
         name = chosen_part(data, None if is_inner else options.sheet, "file")
@@ -93,16 +102,6 @@ def _zip(given: Input) -> Table:
         inside, lambda name: archive.open(root + name), options, labelled=given.labelled
     )
     return files.table()
-
-
-def _common_folder(names: list[str]) -> str:
-    """With its last slash. The names are sorted, so the first and the last differ most."""
-    root = ""
-    for step in names[0].split("/")[:-1]:
-        if not names[-1].startswith(f"{root}{step}/"):
-            break
-        root += f"{step}/"
-    return root
 
 
 def _rows_or_lines(given: Input) -> Table:
@@ -118,9 +117,7 @@ def _rows_or_lines(given: Input) -> Table:
     dialect, fit = delimited.find_dialect(
         text, options, named_as_table=is_table, labelled=given.labelled
     )
-    has_columns = (
-        fit.names or fit.is_deliberate or fit.has_labels or (is_table and fit.evenness == 1)
-    )
+    has_columns = fit > delimited.Fit(evenness=1) or (is_table and fit.evenness == 1)
     may_be_spaced = options.separator or (given.labelled and not (has_columns or options.columns))
     if may_be_spaced and (table := lines.spaced_table(text, is_certain=bool(options.separator))):
         return table
@@ -143,11 +140,7 @@ FORMATS = (
         lambda given: parquet.parquet_table(given.file),
     ),
     Format(
-        lambda given: (
-            given.is_named(".eml", ".mbox")
-            or mail.is_mbox(given.head)
-            or MAIL_HEADERS.match(given.head)
-        ),
+        lambda given: given.is_named(".eml", ".mbox") or mail.is_mail(given.head),
         lambda given: mail.mail_table(given.file, given.options.encoding, labelled=given.labelled),
     ),
     Format(lambda given: given.is_named(".yml", ".yaml") or RASA.match(given.start), _rasa),
@@ -163,7 +156,7 @@ FORMATS = (
         has_parts=True,
     ),
     Format(
-        lambda given: lines.FASTTEXT_LABEL.search(given.start.partition("\n")[0]),
+        lambda given: lines.is_fasttext(given.start),
         lambda given: lines.fasttext_table(given.text),
     ),
     Format(lambda given: True, _rows_or_lines),

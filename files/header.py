@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import dropwhile
 from typing import Any
@@ -21,12 +22,15 @@ FORM_WORDS = re.compile(r"\b(customer|user|describe|help you)\b|客户|用户|�
 FIRST_PERSON = re.compile(r"\b(I|my|me)\b|我", re.IGNORECASE)
 
 
-def below_header(table: Table, sample: Sample, options: ReadOptions) -> tuple[Table, Sample, bool]:
+def below_header(
+    table: Table, sample: Sample, options: ReadOptions, *, labelled: bool
+) -> tuple[Table, Sample, bool]:
     """The table with names and rows of one width, its sample, and whether it had a header."""
     if not sample:
         raise FileError("it is empty")
     at = None if options.header is False else find_header(sample, options)
-    if at is None and options.header is not False:
+    is_hopeless = labelled and usual_width(sample) == 1  # so a question would only mislead
+    if at is None and options.header is not False and not is_hopeless:
         at = _by_values(table, sample, options)
     header: list[str] = []
     if at is None:
@@ -135,33 +139,44 @@ def _by_values(table: Table, sample: Sample, options: ReadOptions) -> int | None
 def _is_header(table: Table, row: list[str], below: Sample) -> bool | None:
     cells = [cell.strip() for cell in row]
     filled = list(filter(None, cells))
-    if filled == [str(number) for number in range(len(filled))]:  # as pandas numbers columns
-        return True
+    with suppress(ValueError):
+        if list(map(float, filled)) == list(range(len(filled))):  # as pandas numbers columns
+            return True
     below = [each for each in below if each[1] != row]
     columns = {Column("", at, below): cell for at, cell in enumerate(cells) if cell}
     if any(cell in column.counts or cell in EMPTY_MARKERS for column, cell in columns.items()):
         return False
     if numbers := [cell for column, cell in columns.items() if column.is_numeric]:
         return not any(map(NUMBER_OR_DATE.fullmatch, numbers))
-    has_sentence = any(map(SENTENCE.search, filled))
-    labels = {column: cell for column, cell in columns.items() if column.recurs}
-    if not labels or len(columns) == 1:
-        return False if has_sentence else None
+    labels = [column for column in columns if column.recurs and len(columns) > 1]
     # A header's label occurs once. So may a rare label, which the sample can have missed.
-    if any(other != row and _shares_a_cell(row, other) for _, other, _ in table.records()):  # type: ignore[arg-type]
+    others: Iterator[Any] = (cells for _, cells, _ in table.records() if cells != row)
+    if labels and any(_shares_a_cell(row, other) for other in others):
         return False
-    is_the_only_rare = any(min(column.counts.values()) > 1 for column in labels)
-    is_form = any(FORM_WORDS.search(cell) and not FIRST_PERSON.search(cell) for cell in filled)
-    stands_out = any(
-        cell[0].isupper() and all(value[0].islower() for value in column.counts)
-        for column, cell in labels.items()
-    )
-    is_shortest = any(
-        column.is_prose and len(cell) < min(map(len, column.counts))
+    return _by_wording(columns, labels, len(below))
+
+
+def _by_wording(columns: dict[Column, str], labels: list[Column], rows: int) -> bool | None:
+    """Takes each column with its first cell, none of which comes again."""
+    cells = columns.values()
+    is_only_rare = any(min(column.counts.values()) > 1 for column in labels)
+    if not any(map(SENTENCE.search, cells)):
+        is_shortest = any(
+            column.is_prose and len(cell) < min(map(len, column.counts))
+            for column, cell in columns.items()
+        )
+        return True if is_only_rare or (labels and is_shortest) else None
+    if len(columns) == 1:
+        return False
+    is_personal = any(map(FIRST_PERSON.search, cells))
+    is_form = not is_personal and any(map(FORM_WORDS.search, cells))
+    stands_out = not is_personal and any(
+        cell[0].isupper()
+        and not column.is_prose
+        and {v[0].islower() for v in column.counts} == {True}
         for column, cell in columns.items()
     )
-    if stands_out or (is_the_only_rare and is_form):
-        return True
-    if not has_sentence and (is_the_only_rare or is_shortest):
-        return True
-    return False if has_sentence and len(below) < ENOUGH_TO_DOUBT else None
+    if is_form or stands_out:
+        return True if is_only_rare or (labels and stands_out) else None
+    is_prompt = not is_personal and any(cell.endswith(tuple("?:？：")) for cell in cells)
+    return None if rows >= ENOUGH_TO_DOUBT and (is_only_rare or (labels and is_prompt)) else False

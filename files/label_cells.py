@@ -43,7 +43,7 @@ class LabelCells:
             if len(labels) > 1 and self._several in (None, "skip"):
                 return "", SEVERAL
             cell = ",".join(labels if self._several == "keep" else labels[:1])
-        label = as_text(cell).strip()
+        label = as_text(cell).strip().removeprefix("__label__")
         if label in self._markers:
             return "", f"{label!r} stands for no label; --keep-markers makes it one"
         return without_point_zero(label) if self._spreadsheet else label, None

@@ -54,7 +54,7 @@ def _listed(table: Table) -> list[LabelRow]:
 
 def _described(table: Table) -> list[LabelRow]:
     unnamed = replace(table, names=(), label=None)  # plain lines may have a header too
-    table, columns, _ = name_columns(unnamed, _NAMED, whole=True)
+    table, columns, _ = name_columns(unnamed, _NAMED, labelled=False)
     keys = {fold(column.name): column.key for column in reversed(columns)}
     labels = [column.key for column in columns if LABEL.is_plain(column.name)]
     if not labels:

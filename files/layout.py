@@ -27,7 +27,7 @@ class Layout(NamedTuple):
 
 
 def settle(table: Table, options: ReadOptions, *, labelled: bool) -> Layout:
-    table, found, has_header = name_columns(table, options, whole=labelled)
+    table, found, has_header = name_columns(table, options, labelled=labelled)
     is_sheet = own_files.is_sheet_of_examples(table.names)
     if is_sheet and labelled:
         options = replace(options, id_column=options.id_column or "id")
@@ -46,10 +46,10 @@ def settle(table: Table, options: ReadOptions, *, labelled: bool) -> Layout:
 
 
 def name_columns(
-    table: Table, options: ReadOptions, *, whole: bool
+    table: Table, options: ReadOptions, *, labelled: bool
 ) -> tuple[Table, list[Column], bool]:
     """The table with names, its columns, and whether those names are the file's own."""
-    sample = [] if table.is_fixed else take_sample(table.records(), whole=whole)
+    sample = [] if table.is_fixed else take_sample(table.records(), whole=labelled)
     has_header = True
     if table.keyed:
         paths = dict.fromkeys(path for _, record in sample for path in record)
@@ -59,7 +59,7 @@ def name_columns(
         outermost_first = sorted(paths, key=lambda path: path.count("."))
         table = replace(table, names=list(islice(outermost_first, limits.COLUMNS)))
     elif not table.names:
-        table, sample, has_header = below_header(table, sample, options)
+        table, sample, has_header = below_header(table, sample, options, labelled=labelled)
     keys: Sequence[Key] = table.names if table.keyed else range(len(table.names))
     columns = [Column(name, key, sample) for name, key in zip(table.names, keys, strict=True)]
     return table, columns, has_header

@@ -19,7 +19,9 @@ PARQUET_FOOTER = 16 * MIB
 MESSAGE = 64 * MIB  # bytes of a mail with its attachments
 MESSAGE_LINES = 1_000_000
 MESSAGE_PARTS = 200
+MESSAGE_MULTIPARTS = 20  # each one around a line makes that line slower to parse
 MESSAGE_HEADERS = MIB // 4  # characters in those of all its parts
+CONTENT_HEADER = 8192  # characters; its parameters take time by the square of their length
 
 # Text packs about 3 to 1 and a workbook 10 to 1. Small archives are harmless at any ratio.
 EXPANSION = 200

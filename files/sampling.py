@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from bayesq.files import limits
-from bayesq.files.cells import as_text
+from bayesq.files.cells import EMPTY_MARKERS, as_text
 from bayesq.files.failures import FileError
 from bayesq.files.nested import leaves
 from bayesq.files.shapes import Cells, Key, Place, Record
@@ -21,6 +21,7 @@ LONG_LABEL = 60
 PROSE = re.compile(r"(?:\b[^\W\d_]+\b[^\w\s]*\s+){2}\W*[^\W\d_]|[\u4e00-\u9fff]{5}")
 KEYWORDS = re.compile(r"[^\s,]{1,10}(?:,[^\s,]{1,10})+")
 NUMBER_OR_DATE = re.compile(r"[+-]?\d[\d\s.,:/+TZ-]*")
+DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}")
 
 Sample = list[tuple[Place, Any]]  # rows as lists of texts, or records as texts by their paths
 
@@ -80,7 +81,7 @@ class Column:
 
     @cached_property
     def counts(self) -> Counter[str]:
-        return Counter(filter(None, self.values))
+        return Counter(value for value in self.values if value and value not in EMPTY_MARKERS)
 
     @property
     def is_mostly_filled(self) -> bool:
@@ -106,6 +107,10 @@ class Column:
     @property
     def is_numeric(self) -> bool:
         return bool(self.counts) and all(map(NUMBER_OR_DATE.fullmatch, self.counts))
+
+    @property
+    def is_dates(self) -> bool:
+        return self.is_numeric and all(map(DATE.match, self.counts))
 
     @property
     def length(self) -> float:

@@ -78,6 +78,7 @@ class Fit(NamedTuple):
     """How well a dialect fits. Each part outweighs those after it."""
 
     names: int = 0  # in its header
+    is_unmistakable: bool = False  # its mark occurs in no text
     is_deliberate: bool = False  # it cuts evenly at a mark that prose does not have
     has_labels: bool = False  # it cuts evenly, and a column recurs
     evenness: float = 0
@@ -106,7 +107,9 @@ def find_dialect(
             evenness = _share_of_width(sample, width)
             has_labels = any(Column("", index, sample).recurs for index in range(width))
             is_even = evenness >= EVEN
-            fit = Fit(0, is_even and is_deliberate, is_even and has_labels, evenness)
+            fit = Fit(
+                0, len(separator) > 1, is_even and is_deliberate, is_even and has_labels, evenness
+            )
         else:
             continue
         if (surely_table or fit.evenness >= EVEN) and fit > best_fit:

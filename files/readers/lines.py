@@ -9,16 +9,25 @@ from bayesq.files.sampling import ROWS, Column, take_sample
 from bayesq.files.shapes import Record, Table
 
 NAMES = ("text", "label")
-FASTTEXT_LABEL = re.compile(r"(?<![^\s,])__label__(\S*)")
-FASTTEXT_LABEL_AND_COMMA = re.compile(
-    r"(?:^|\s*,\s*|\s)__label__([^\s,]*)(?:\s*,(?!\s*__label__))?"
+FASTTEXT_LABEL = re.compile(r"(?<![^\s,;|])__label__(\S*)")
+# With a separator on either side, as in `__label__bug , it crashes`
+SEPARATED_LABEL = re.compile(
+    r"(?:^|\s?[,;|]\s?|\s)__label__([^\s,;|]*)(?:\s{0,9}[,;|](?!\s?__label__))?"
 )
 # Sentences begin and end with the same few words too, which must not pass for labels.
 USUAL_WORDS = re.compile(
     "i|i'm|my|we|the|a|an|it|this|is|are|do|can|could|how|what|where|when|why|who|please|hi|hello|"
-    r"dear|you|me|thanks|我|我们|你|您|请|请问|你好|您好|怎么|这|了|的|吗|\W+|.*[,;|，.?!。？！]|.*\w[,;|]\w.*",
+    r"dear|you|me|thanks|我|我们|你|您|请|请问|你好|您好|怎么|这|了|的|吗|\W+|.*[,;|，.?!。？！:：]|.*\w[,;|]\w.*",
     re.IGNORECASE,
 )
+
+
+def is_fasttext(start: str) -> bool:
+    """Its first line has a mark or, below a title, most lines start with one."""
+    marked = len(re.findall(r"^__label__[^\s,;|]+ ", start, re.MULTILINE))
+    return (
+        bool(FASTTEXT_LABEL.search(start.partition("\n")[0])) or 2 * marked > start.count("\n") + 1
+    )
 
 
 def plain_table(file: TextFile) -> Table:
@@ -33,10 +42,9 @@ def plain_table(file: TextFile) -> Table:
 
 def fasttext_table(file: TextFile) -> Table:
     lines = list(islice(filter(FASTTEXT_LABEL.search, file.lines()), ROWS))
-    with_comma = sum(
-        "," in "".join(m[0] for m in FASTTEXT_LABEL_AND_COMMA.finditer(line)) for line in lines
-    )
-    mark = FASTTEXT_LABEL_AND_COMMA if with_comma > 0.9 * len(lines) else FASTTEXT_LABEL
+    marks = ("".join(found[0] for found in SEPARATED_LABEL.finditer(line)) for line in lines)
+    separated = sum(not set(",;|").isdisjoint(each) for each in marks)
+    mark = SEPARATED_LABEL if separated > 0.8 * len(lines) else FASTTEXT_LABEL
 
     def records() -> Iterator[Record]:
         for place, line in enumerate(file.lines(), 1):
@@ -58,7 +66,7 @@ def spaced_table(file: TextFile, *, is_certain: bool) -> Table | None:
                 yield place, [text.strip(), label], None
 
         order = "label and text" if label_first else "text and label"
-        return Table(f"{order} on each line, {file.encoding}", records, file.progress, names=NAMES)
+        return Table(f"{order} on each line, {file.encoding}", records, file.progress)
 
     shares = {each: _share_of_labels(each) for each in (table(True), table(False))}
     best = max(shares, key=shares.__getitem__)

@@ -1,28 +1,34 @@
 """Mail: one message, or an mbox of them."""
 
+import codecs
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from email.errors import MessageError
 from email.header import decode_header
 from email.message import Message
-from email.parser import BytesParser
+from email.parser import BytesFeedParser
 from email.policy import Compat32
 from typing import IO, Any
 
 from bayesq.files import limits
 from bayesq.files.decoding import detect, known
 from bayesq.files.failures import FileError, in_words
+from bayesq.files.readers.spool import first_bytes
 from bayesq.files.shapes import Record, Table
 
 HEADERS = ("subject", "from", "to", "date", "message-id")
 NAMES = (*HEADERS, "text", "label")
 SENT = "sent from this mailbox, not to it"
-# A sender and a time, so that a body's unescaped "From here on" starts no message
+# With a time or only a sender, so that a body's unescaped "From here on" starts no message
 FROM_LINE = re.compile(
-    rb"^From (?:\S+ )?[^\n]{0,80}\d:\d\d[^\n]{0,30}\d{4}[^\n]{0,40}\n", re.MULTILINE
+    rb"From (?<![^\n]From )(?:[^\n]{0,200}\d:\d\d[^\n]{0,30}\d{4}[^\n]{0,40}|"
+    rb"(?:-|MAILER-DAEMON|\S{1,200}@\S{1,200})?[ \r]*)\n"
 )
+MBOX_START = re.compile(FROM_LINE.pattern + rb"[\w-]+:")
+MAIL_START = re.compile(rb"Received: (from|by) |Return-Path: <|Delivered-To: \S+@|MIME-Version: 1")
 ESCAPED_FROM = re.compile(rb"\n>(?=>*From )")
 # Mail programs name the standard, and write its Windows superset.
 SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950", "iso8859-1": "cp1252"}
@@ -33,8 +39,16 @@ GMAIL_OWN_LABELS = re.compile(
 )
 
 
+def is_mail(start: bytes) -> bool:
+    return is_mbox(start) or bool(MAIL_START.match(_trimmed(start)))
+
+
 def is_mbox(start: bytes) -> bool:
-    return bool(FROM_LINE.match(start.removeprefix(b"\xef\xbb\xbf").lstrip()))
+    return bool(MBOX_START.match(_trimmed(start)))
+
+
+def _trimmed(start: bytes) -> bytes:
+    return start.removeprefix(codecs.BOM_UTF8).lstrip()
 
 
 def mail_table(file: IO[bytes], encoding: str | None, *, labelled: bool) -> Table:
@@ -66,9 +80,10 @@ def messages(
 
 def _raw_messages(file: IO[bytes]) -> Iterator[bytes]:
     """`mailbox.mbox` needs a path, and reads a line or a message of any size into memory."""
-    file.seek(0)
-    start = file.read(1024)
-    file.seek(len(start) - len(start.removeprefix(b"\xef\xbb\xbf").lstrip()))
+    start = first_bytes(file)
+    file.seek(len(start) - len(_trimmed(start)))
+    if _trimmed(start).startswith(b"From ") and not is_mbox(start):
+        raise FileError("it is an mbox whose lines end in CR, or whose From lines are unusual")
     is_many, pieces, size = is_mbox(start), list[bytes](), 0
     while chunk := file.read(limits.MIB) + file.readline(1024):
         first, *others = FROM_LINE.split(chunk) if is_many else [chunk]
@@ -82,26 +97,44 @@ def _raw_messages(file: IO[bytes]) -> Iterator[bytes]:
     yield ESCAPED_FROM.sub(b"\n", b"".join(pieces)) if is_many else b"".join(pieces)
 
 
-def _parsed(raw: bytes) -> Message:
-    """With the older policy, whose headers are plain strings: it is several times as fast."""
-    if max(raw.count(b"\n"), raw.count(b"\r")) > limits.MESSAGE_LINES:
-        raise FileError(f"it has more than {limits.MESSAGE_LINES:,} lines")
-    parts = headers = 0
+class _Limits(Compat32):
+    """Counts one message's parts and headers as they are parsed.
 
-    class Counting(Compat32):
-        def header_source_parse(self, sourcelines: list[str]) -> tuple[str, str]:
-            nonlocal headers
-            if (headers := headers + sum(map(len, sourcelines))) > limits.MESSAGE_HEADERS:
-                raise FileError(f"its headers are over {limits.in_words(limits.MESSAGE_HEADERS)}")
-            return super().header_source_parse(sourcelines)
+    This older policy leaves headers as strings, and so is several times as fast as the default.
+    """
 
-    def new_part(policy: Any) -> Message:
-        nonlocal parts
-        if (parts := parts + 1) > limits.MESSAGE_PARTS:
-            raise FileError(f"it has more than {limits.MESSAGE_PARTS:,} parts")
+    used: Any = None  # a policy only takes attributes that its class has
+
+    def new_part(self, policy: Any) -> Message:
+        self._count("parts", 1, limits.MESSAGE_PARTS)
         return Message(policy)
 
-    return BytesParser(new_part, policy=Counting()).parsebytes(raw)  # type: ignore[arg-type]
+    def header_source_parse(self, sourcelines: list[str]) -> tuple[str, str]:
+        self._count("characters of headers", sum(map(len, sourcelines)), limits.MESSAGE_HEADERS)
+        name, value = super().header_source_parse(sourcelines)
+        if name.lower().startswith("content-"):
+            if len(value) > limits.CONTENT_HEADER:
+                raise FileError(
+                    f"a Content header is over {limits.in_words(limits.CONTENT_HEADER)}"
+                )
+            self._count("multiparts", "multipart/" in value.lower(), limits.MESSAGE_MULTIPARTS)
+        return name, value.rstrip()
+
+    def _count(self, what: str, more: int, limit: int) -> None:
+        self.used[what] += more
+        if self.used[what] > limit:
+            raise FileError(f"it has more than {limit:,} {what}")
+
+
+def _parsed(raw: bytes) -> Message:
+    if max(raw.count(b"\n"), raw.count(b"\r")) > limits.MESSAGE_LINES:
+        raise FileError(f"it has more than {limits.MESSAGE_LINES:,} lines")
+    policy: Any = _Limits(used=Counter[str]())  # type: ignore[call-arg]
+    parser = BytesFeedParser(policy.new_part, policy=policy)
+    for start in range(0, len(raw), limits.MIB):  # the parser's buffer takes four bytes for each
+        parser.feed(raw[start : start + limits.MIB])
+    message: Message = parser.close()
+    return message
 
 
 def _cells(message: Message, encoding: str | None) -> tuple[list[Any], bool]:

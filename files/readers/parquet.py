@@ -32,8 +32,13 @@ def parquet_table(file: IO[bytes]) -> Table:
         metadata = pyarrow.parquet.read_metadata(file)
         _check_declared_size(metadata, size)
         # As dictionaries, strings can be measured before their repeats are written out.
-        strings = [leaf.path for leaf in metadata.schema if leaf.physical_type == "BYTE_ARRAY"]
-        parquet = pyarrow.parquet.ParquetFile(file, metadata=metadata, read_dictionary=strings)
+        # Arrow cannot read delta encodings that way, so those come in smaller batches.
+        strings = [each for each in _chunks(metadata) if each.physical_type == "BYTE_ARRAY"]
+        deltas = [each for each in strings if any("DELTA" in name for name in each.encodings)]
+        largest = max((each.total_uncompressed_size for each in deltas), default=1)
+        rows = max(1, min(BATCH, limits.HARMLESS // max(largest, 1)))
+        paths = {each.path_in_schema for each in strings} - {e.path_in_schema for e in deltas}
+        parquet = pyarrow.parquet.ParquetFile(file, metadata=metadata, read_dictionary=list(paths))
         class_names = _class_names(metadata)
     done = 0
 
@@ -41,7 +46,7 @@ def parquet_table(file: IO[bytes]) -> Table:
         nonlocal done
         done = unpacked = 0
         with _explaining_damage():
-            for batch in parquet.iter_batches(BATCH, use_threads=False):
+            for batch in parquet.iter_batches(rows, use_threads=False):
                 unpacked += (in_batch := sum(map(_size, batch.columns)))
                 if in_batch > limits.ROW_GROUP or limits.is_bomb(size, unpacked):
                     raise _too_large(unpacked)
@@ -49,7 +54,7 @@ def parquet_table(file: IO[bytes]) -> Table:
                 for done, values in enumerate(zip(*columns, strict=True), done + 1):  # noqa: B020
                     record = dict(zip(batch.schema.names, values, strict=True))
                     for name, names in class_names.items():
-                        record[name] = names.get(record.get(name))
+                        record[name] = _named(record.get(name), names)
                     yield done, record, None
 
     if not metadata.num_rows:
@@ -63,8 +68,13 @@ def _explaining_damage() -> Iterator[None]:
 
     try:
         yield
-    except (ArrowException, OSError, ValueError, OverflowError, MemoryError) as error:
+    except (ArrowException, OSError, ValueError, KeyError, OverflowError, MemoryError) as error:
         raise FileError("the Parquet data is cut short, damaged or encrypted") from error
+
+
+def _chunks(metadata: Any) -> Iterator[Any]:
+    for group in map(metadata.row_group, range(metadata.num_row_groups)):
+        yield from map(group.column, range(group.num_columns))
 
 
 def _check_declared_size(metadata: Any, packed: int) -> None:
@@ -85,7 +95,7 @@ def _too_large(unpacked: int) -> FileError:
 
 
 def _size(array: Any) -> int:
-    """The bytes of its strings, with every repeat counted."""
+    """Its bytes, with every repeat counted."""
     from pyarrow import compute, types
 
     if types.is_dictionary(array.type):
@@ -95,7 +105,7 @@ def _size(array: Any) -> int:
         return sum(map(_size, array.flatten()))
     if types.is_map(array.type):
         return _size(array.values)
-    return _size(array.flatten()) if types.is_nested(array.type) else 0
+    return _size(array.flatten()) if types.is_nested(array.type) else int(array.nbytes)
 
 
 def _values(array: Any) -> list[Any]:
@@ -112,6 +122,7 @@ def _values(array: Any) -> list[Any]:
 
 class _Feature(msgspec.Struct):
     names: list[str] = []
+    feature: "_Feature | None" = None  # of a list's items
 
 
 class _Info(msgspec.Struct):
@@ -130,7 +141,13 @@ def _class_names(metadata: Any) -> dict[str, dict[Any, str]]:
     except msgspec.DecodeError:
         return {}
     return {
-        name: dict(enumerate(feature.names))
-        for name, feature in features.items()
-        if isinstance(feature, _Feature) and feature.names
+        name: dict(enumerate(names))
+        for name, each in features.items()
+        if isinstance(each, _Feature) and (names := (each.feature or each).names)
     }
+
+
+def _named(value: Any, names: dict[Any, str]) -> Any:
+    if type(value) is list:
+        return [_named(item, names) for item in value]
+    return names.get(value) if type(value) is int else value

@@ -125,3 +125,9 @@ def test_importing_the_package_loads_no_heavy_library():
         "print(*{'numpy', 'python_calamine', 'xlsxwriter', 'pyarrow', 'yaml'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", check], text=True) == "\n"
+
+
+def test_a_stray_nul_does_not_make_a_file_binary(read, save):
+    assert read(save("t.csv", "text,label\nmy card is late\0,card\n")) == [
+        ("my card is late\0", "card")
+    ]

@@ -1,3 +1,4 @@
+import shutil
 from base64 import b64encode
 from email.message import EmailMessage
 
@@ -100,12 +101,17 @@ def nested(depth):
 @pytest.mark.parametrize(
     ("content", "problem"),
     [
-        (nested(5000), "more than 200 parts"),
-        (b"Subject: " + b"a " * limits.MESSAGE_HEADERS + b"\n\nhi", "headers are over 256 KiB"),
+        (nested(5000), "more than 20 multiparts"),
+        (nested(1) + b"\n--0\n\na" * 300, "more than 200 parts"),
+        (b"Content-Type: a/b" + b";" * 9000, "a Content header is over 8 KiB"),
+        (
+            b"Subject: " + b"a " * limits.MESSAGE_HEADERS + b"\n\nhi",
+            "262,144 characters of headers",
+        ),
         (b"Subject: a\n" + b"\n" * limits.MESSAGE_LINES, "more than 1,000,000 lines"),
         (b"just some words", "no mail headers"),
     ],
-    ids=["parts", "headers", "lines", "none"],
+    ids=["depth", "parts", "parameters", "headers", "lines", "none"],
 )
 def test_a_message_past_a_limit_is_skipped(only, content, problem):
     assert problem in only(content)
@@ -115,3 +121,34 @@ def test_an_endless_message_is_refused(only, monkeypatch):
     monkeypatch.setattr(limits, "MESSAGE", limits.MIB)
     with pytest.raises(FileError, match="a message of over 1 MiB"):
         only(b"Subject: a\n\n" + b"a" * 3 * limits.MIB)
+
+
+def test_takeouts_mailboxes_are_labels_whatever_lies_around_them(read, save, tmp_path):
+    save("Takeout/archive_browser.html", "<html>")
+    save("Takeout/Mail/User Settings/Filters.json", "{}")
+    for label in "bug", "card":
+        save(f"Takeout/Mail/{label}.mbox", mbox(mail(label)))
+    zipped = shutil.make_archive(tmp_path / "all", "zip", tmp_path, "Takeout")
+    for path in tmp_path / "Takeout", tmp_path / "Takeout/Mail", zipped:
+        assert [(text.strip(), label) for text, label in read(path)] == [
+            ("bug",) * 2,
+            ("card",) * 2,
+        ]
+
+
+@pytest.mark.parametrize("from_line", [FROM_LINE, b"From \r\n", b"From MAILER-DAEMON\n"])
+def test_a_mailbox_needs_no_suffix_and_no_date(read, save, tmp_path, from_line):
+    for label in "bug", "card":
+        save(label, mbox(mail(cte="base64"), mail(label)).replace(FROM_LINE, from_line))
+        save(f"{label}.msf", "an index")
+    assert [text.strip() for text, _ in read(tmp_path)][1:] == ["bug", "My card is late", "card"]
+
+
+def test_spaces_after_a_header_do_not_keep_the_body_encoded(only):
+    content = bytes(mail(cte="base64")).replace(b"base64\n", b"base64  \n")
+    assert only(content) == ("My card is late", "Card")
+
+
+def test_a_mailbox_without_line_feeds_is_not_taken_for_one_message(read, save):
+    with pytest.raises(FileError, match="lines end in CR"):
+        read(save("t.mbox", mbox(mail(), mail()).replace(b"\n", b"\r")), labelled=False)

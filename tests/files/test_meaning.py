@@ -41,6 +41,7 @@ def table(save):
         (["客户的原话是什么", "归口"], CHINESE),
         (["用户问题描述", "一级分类"], CHINESE),
         (["0", "1"], [(text, str(n // 4)) for n, (text, _) in enumerate(ENGLISH)]),
+        (["0.0", "1.0"], [(text, str(n // 4)) for n, (text, _) in enumerate(ENGLISH)]),
         (
             ["what was said to us.", "y"],
             [(text, str(n // 4)) for n, (text, _) in enumerate(ENGLISH)],
@@ -76,6 +77,14 @@ def test_a_sentence_with_a_label_of_its_own_is_a_question(read, table):
     assert (len(read(path, header=True)), len(read(path, header=False))) == (8, 9)
 
 
+def test_among_other_rare_labels_a_first_sentence_is_data_unless_it_is_a_forms(read, table):
+    examples = [(f"{text} again", f"rare{n % 11}") for n, (text, _) in enumerate(ENGLISH * 2)][:12]
+    first = ("do you ship to Peru", "shipping")
+    assert read(table(first, *examples)) == [first, *examples]
+    with pytest.raises(Question, match="is a header"):
+        read(table(("What did the customer write?", "handled by"), *examples))
+
+
 def cells(names):
     """Rows under a header whose names each end in a sign for what the column holds."""
     kinds = {
@@ -89,6 +98,7 @@ def cells(names):
         "I": lambda n, text, label: n,
         "D": lambda n, text, label: f"2{n}/Oct/26 9:12 AM",
         "E": lambda n, text, label: "",
+        "W": lambda n, text, label: f"2026-10-0{n % 2 + 1}",
     }
     columns = [name.split(":") for name in names.split(",")]
     body = [[kinds[kind](n, *each) for _, kind in columns] for n, each in enumerate(ENGLISH)]
@@ -103,6 +113,7 @@ def cells(names):
         ("code:C,words:T,name:L,other:K", False),
         ("Id:I,Subject:T,Group:L,Priority:R,Type:K,Tags:E", False),
         ("text:T,category:L,status:R", False),
+        ("Message:T,Spam or ham:L,Sent:W", False),
         ("Number:I,Short description:S,Description:T,Assignment group:L,State:R", True),
         ("Summary:S,Issue id:I,Issue Type:L,Project type:K,Labels:E,Labels:E,Description:T", True),
         ("Ticket Type:L,Ticket Subject:S,Ticket Description:T,Resolution:P", True),

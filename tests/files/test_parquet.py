@@ -27,6 +27,11 @@ def test_the_hubs_numbers_become_their_labels_names(read, save_parquet):
     assert read(path) == [("late", "card"), ("闪退", "bug"), (3, "no label")]
 
 
+def test_so_do_those_in_a_list(read, save_parquet):
+    hub = {"huggingface": '{"info": {"features": {"labels": {"feature": {"names": ["card"]}}}}}'}
+    assert read(save_parquet(hub, text=["late"], labels=[[0]])) == [("late", "card")]
+
+
 def test_every_row_group_and_kind_of_column_is_read(rows, save_parquet):
     size = 5000
     path = save_parquet(
@@ -63,3 +68,10 @@ def test_without_pyarrow_the_message_says_what_to_install(read, save_parquet, mo
     monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
     with pytest.raises(FileError, match="pip install pyarrow"):
         read(path)
+
+
+@pytest.mark.parametrize("encoding", ["PLAIN", "DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"])
+def test_strings_are_read_however_they_are_encoded(read, tmp_path, encoding):
+    table = pa.table({"text": ["late", "闪退"], "label": ["card", "bug"]})
+    parquet.write_table(table, tmp_path / "t", use_dictionary=False, column_encoding=encoding)
+    assert read(tmp_path / "t") == [("late", "card"), ("闪退", "bug")]

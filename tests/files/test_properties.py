@@ -9,6 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bayesq.files import FileError, decoding
+from tests.files.test_json import EXPORTS
+from tests.files.test_mail import mail, mbox
+from tests.files.test_rasa import NLU
+from tests.files.test_zips import zipped
 
 quick = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 
@@ -63,3 +67,84 @@ def test_any_bytes_give_rows_or_a_message(read, folder, content, name, labelled,
     (folder / name).write_bytes(content)
     with suppress(FileError):
         assert all(text for text, _ in read(folder / name, labelled, **options))
+
+
+def damaged(content):
+    """The content with a few stretches replaced."""
+    patches = st.lists(
+        st.tuples(st.integers(0, len(content)), st.integers(0, 6), st.sampled_from(PATCHES)),
+        max_size=3,
+    )
+
+    def apply(patches):
+        data = content
+        for at, length, piece in patches:
+            data = data[:at] + piece + data[at + length :]
+        return data
+
+    return patches.map(apply)
+
+
+PATCHES = [
+    b"",
+    b"\n",
+    b"\r",
+    b"\0",
+    b"\xff",
+    b" ",
+    b":",
+    b"-",
+    b'"',
+    b"[",
+    b"{}",
+    b"null",
+    b"=?x?b?",
+]
+SPECIMENS = {
+    "t.yml": NLU.encode(),
+    "t.mbox": mbox(mail("退款", "退款", "Inbox,card", cte="base64"), mail(labels="bug")),
+    "t.zip": zipped({"a/1.txt": "late", "b/2.eml": bytes(mail())}),
+    **{f"{tool}.json": json.dumps(export).encode() for tool, export in EXPORTS.items()},
+}
+
+
+@settings(quick, max_examples=200)
+@given(
+    st.sampled_from(list(SPECIMENS)).flatmap(
+        lambda n: st.tuples(st.just(n), damaged(SPECIMENS[n]))
+    ),
+    st.booleans(),
+)
+def test_a_damaged_file_of_any_format_gives_rows_or_a_message(read, folder, file, labelled):
+    (folder / file[0]).write_bytes(file[1])
+    with suppress(FileError):
+        assert all(text for text, _ in read(folder / file[0], labelled))
+
+
+KEYS = [
+    "text",
+    "label",
+    "data",
+    "annotations",
+    "result",
+    "value",
+    "choices",
+    "tag",
+    "patterns",
+    "0",
+]
+values = st.recursive(
+    st.sampled_from([None, 1, "", "card", "my card is late"]),
+    lambda inner: (
+        st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(KEYS), inner, max_size=3)
+    ),
+    max_leaves=12,
+)
+
+
+@quick
+@given(values, st.booleans())
+def test_json_of_any_shape_gives_rows_or_a_message(read, folder, value, labelled):
+    (folder / "t.json").write_text(json.dumps(value))
+    with suppress(FileError):
+        assert all(text for text, _ in read(folder / "t.json", labelled))

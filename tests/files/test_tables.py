@@ -97,6 +97,7 @@ def test_an_id_is_read_only_when_asked_for(save, column, ids):
         ("1,my card is late,a\n2,it is lost,a\n", {}, "give its position with --label-column"),
         ("my card is late\ta\n", {"label_column": "3"}, "positions run from 1 to 2"),
         ("my card is late\nit is lost\n", {}, "one column, so no labels"),
+        ("hello\nit is lost\n", {}, "one column, so no labels"),
         ('text,label\nok,a\n"never closed,b\nok,c\n', {}, "line 3: a quoted cell is not closed"),
     ],
 )
@@ -177,8 +178,9 @@ def test_a_label_may_stand_on_its_texts_line(read, save, line):
     assert read(save("t.txt", "\n".join(lines))) == rows
 
 
-def test_the_first_words_of_sentences_are_not_labels(read, save):
-    lines = ["I was billed twice", "I cannot sign in", "How do I pay", "How long does it take"]
+@pytest.mark.parametrize("words", [("I", "How"), ("Re:", "Fwd:")])
+def test_the_first_words_of_sentences_are_not_labels(read, save, words):
+    lines = [f"{words[n % 2]} wrote to you about order {n}" for n in range(4)]
     with pytest.raises(FileError, match="one column, so no labels"):
         read(save("t.txt", "\n".join(lines)))
 
@@ -205,3 +207,21 @@ def test_text_that_spills_into_unnamed_columns_is_reported(read, save):
         (3, "it spills into a column without a name"),
         ("I am late today", "ham"),
     ]
+
+
+@pytest.mark.parametrize(
+    "line", ["__label__{1};{0}", "__label__{1} {0}", '"__label__{1}","{0}"', "{0}, yes_!_{1}"]
+)
+@pytest.mark.parametrize("title", ["", "March\nby team\n"])
+def test_marked_labels_are_found_below_a_title_and_in_cells(rows, save, line, title):
+    examples = [
+        (f"my {label} is number {n}", label) for label in ("card", "app") for n in (1, 2, 3)
+    ]
+    path = save("t.txt", title + "\n".join(line.format(*each) for each in examples))
+    found = [(row.text.removesuffix(", yes"), row.label) for row in rows(path) if not row.problem]
+    assert found == examples
+
+
+def test_lines_with_a_label_in_front_may_have_a_header(read, save):
+    rows = [(f"ticket number {n}", "xy"[n % 2]) for n in range(6)]
+    assert read(save("t.txt", "label text\n" + "".join(f"{b} {a}\n" for a, b in rows))) == rows
