@@ -29,7 +29,7 @@ TREATMENTS = {
     "greeting": Treatment(1 / 32, 0.1, 50),
     "signature": Treatment(1 / 16, 0.1, 300, paired=0),
     "quote": Treatment(1 / 8, 0.15, 2000, paired=40),
-    "text": Treatment(1 / 4, 0.5, 300, detailed=True),  # a field such as a subject
+    "text": Treatment(1 / 4, 0.3, 300, detailed=True),  # a field such as a subject
     "field": Treatment(1 / 4, 0.2, 300, own_counts=True),  # the same field once more
     "category": Treatment(1 / 4, 0.25, 20, own_counts=True),  # a field such as a channel
 }
