@@ -57,6 +57,7 @@ def test_a_long_list_keeps_its_line_numbers(read, save):
         (SAVED["list"][:-1], "line 1: the JSON is invalid or cut short"),
         (SAVED["list"] * 2, "does not end properly"),
         ('["a", "b"]', "holds no JSON records"),
+        ("// a note\n" + SAVED["indented list"], "line 1 is not a JSON object"),
     ],
 )
 def test_a_broken_document_is_refused(read, save, content, message):
