@@ -5,7 +5,8 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from bayesq.files import Source, survey
+from bayesq.files import Row, Source, survey
+from bayesq.model_store.storage.examples import Example
 from bayesq.model_store.storage.store import Store
 from bayesq.model_store.tuning import evaluation
 from bayesq.model_store.tuning.evaluation import Report, Trial
@@ -25,7 +26,7 @@ def on_file(
     store: Store, client: Client, source: Source, advance: Callable[[float], None]
 ) -> Evaluation:
     """Learns and retains nothing."""
-    learned = {hash(example.text) for _, example in store.walk(client.model)}
+    learned = {_content(example) for _, example in store.walk(client.model)}
     metadata = store.metadata(client.model)
     truths, counts = deque[str](), {"overlap": 0, "skipped": 0}
 
@@ -34,7 +35,7 @@ def on_file(
             if row.problem or row.label is None:
                 counts["skipped"] += 1
             else:
-                counts["overlap"] += hash(row.text) in learned
+                counts["overlap"] += _content(row) in learned
                 truths.append(metadata.options.current_name(row.label))
                 yield {"text": row.text, "fields": row.fields} if row.fields else row.text
 
@@ -62,6 +63,10 @@ def on_file(
         ),
     )
     return Evaluation(report, dict(counts), [str(each) for each in warnings if each])
+
+
+def _content(each: Row | Example) -> int:
+    return hash((each.text, frozenset(each.fields.items())))
 
 
 def on_examples(store: Store, model: str, advance: Callable[[float], None]) -> Evaluation:

@@ -55,7 +55,9 @@ def name_columns(
         paths = dict.fromkeys(path for _, record in sample for path in record)
         paths.pop(UNREAD, None)
         if not paths:
-            cause = "".join(f"; {table.unit} {place} is not a JSON object" for place, _ in sample[:1])
+            cause = "".join(
+                f"; {table.unit} {place} is not a JSON object" for place, _ in sample[:1]
+            )
             raise FileError('it holds no JSON records such as {"text": "…", "label": "…"}' + cause)
         outermost_first = sorted(paths, key=lambda path: path.count("."))
         table = replace(table, names=list(islice(outermost_first, limits.COLUMNS)))

@@ -122,6 +122,8 @@ def test_a_subject_and_other_fields_reach_the_model_from_every_command(bayesq, t
     path, via = table(rows), ["--field-column", "via"]
     assert bayesq.json("train", path, *via)["added"] == 4
     assert bayesq.lines("examples")[0]["fields"] == {"subject": "refund", "via": "mail"}
+    assert bayesq.json("evaluate", path, *via)["accuracy"] == 1
+    assert bayesq.json("evaluate", path, "--no-subject")["overlap"] == 0
     results = bayesq.lines("classify", "--file", path, *via)
     results += bayesq.lines("classify", "a new text", "--field", "subject=a=b")
     bayesq("feedback", "third", "--label", "bug", "--field", "tier=gold")
