@@ -20,12 +20,13 @@ UNSEEN, LAYOUT, SPELLING, FUNCTION_WORD, CONTENT_WORD, ALL = range(6)
 def function_words() -> Array:
     """The sorted keys, in the default preset, of words such as "the" and "的"."""
     folder = files("bayesq.model_store.text") / "data"
-    english, chinese = (
-        (folder / f"stop_words.{language}.txt").read_text("utf-8").split()
-        for language in ("english", "chinese")
+    # Unlike the English stop words, the Chinese ones lack "what", "can", "not" and the like.
+    english, chinese, characters = (
+        (folder / f"{name}.txt").read_text("utf-8").split()
+        for name in ("stop_words.english", "stop_words.chinese", "function_characters")
     )
     # The characters of a longer Chinese word also occur in words that mean something.
-    words = english + [word for word in chinese if len(word) == 1]
+    words = english + [word for word in chinese if len(word) == 1] + characters
     return np.unique(analyzer_for(Recipe()).bags(words).keys)
 
 

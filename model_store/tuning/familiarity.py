@@ -14,7 +14,7 @@ from bayesq.model_store.storage.metadata import DEFAULT_THRESHOLD
 # what there is to say, so its share falls with the square root of its size.
 _GIVEN_UP, _SMALL = 0.05, 100
 # A floor is a share of its label's mean lead. Few examples keep that share near the usual one.
-_USUAL_SHARE, _USUAL_WEIGHT, _HIGHEST_SHARE = 0.33, 60, 0.6
+_USUAL_SHARE, _USUAL_WEIGHT, _HIGHEST_SHARE = 0.33, 200, 0.6
 _FUNCTION_WORD_SHARE = 0.05  # of a label's examples, and at least two
 
 

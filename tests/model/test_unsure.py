@@ -49,6 +49,15 @@ def test_function_words_do_for_a_label_that_goes_by_them():
     assert reasons(model, "what is an ulna", floors=floors_of(model, examples)) == [None]
 
 
+def test_a_chinese_request_is_not_familiar_by_its_phrasing():
+    model = taught(
+        billing=["请帮我查一下账单", "请帮我查一下发票", "我想问一下怎么退款"],
+        delivery=["快递还没到", "包裹丢了"],
+    )
+    assert reasons(model, "请帮我翻译一下", "我想问一下怎么减肥") == ["unfamiliar"] * 2
+    assert reasons(model, "请帮我退款") == [None]
+
+
 def test_one_example_a_label_is_enough_to_answer():
     model = taught(billing=["please refund my payment"], delivery=["where is my parcel"], no=["no"])
     assert reasons(model, "refund the payment", "my parcel is late", "no") == [None] * 3
