@@ -13,8 +13,10 @@ from bayesq.model_store.bayes.table import CountTable
 from bayesq.model_store.bayes.weights import Formula, HeldOut
 from bayesq.model_store.jit import Array
 from bayesq.model_store.text.features import Bags
+from bayesq.model_store.text.parts import Parts, Weights
 
 _LAST_STAMP = 0xFFFF
+_LEAST_PARTS = 0.25  # keeps a text with no body from being magnified without bound
 _NO_KEYS = np.empty(0, np.uint64)
 
 
@@ -27,6 +29,19 @@ class Scores(NamedTuple):
         """Puts a label so far ahead that its confidence rounds to 1."""
         self.values[text, column] = self.values[text].max() + 30
         self.evidence[text] = evidence.ALL
+
+    def averaged_over(self, parts: Parts, fitted: Weights) -> "Scores":
+        """Makes a lead the mean of its parts' and not their sum, so that one floor suits any parts.
+
+        A part with no fitted weight is rare among the examples, and so does not water it down.
+        """
+        if not fitted or self.substance is None:
+            return self
+        by_role = np.array([fitted.get(name, float(name == "body")) for name in parts.names])
+        each, starts = by_role[parts.roles] * (parts.bags.sizes() > 0), parts.bounds[:-1]
+        # A lead is a sum over features, times the root of a sum of squares.
+        growth = np.add.reduceat(each, starts) * np.sqrt(np.add.reduceat(each**2, starts))
+        return self._replace(substance=self.substance / np.maximum(growth, _LEAST_PARTS))
 
 
 class Verdicts(NamedTuple):

@@ -93,7 +93,8 @@ def tune(store: Store, borrow: Borrow) -> Tuning:
 
 def _held_out(part: Slice, weights: Weights, mixture: Array | None = None) -> Scores:
     bags = part.parts.weighted(weights)
-    return part.classifier.score_held_out(bags, part.columns, part.learned, mixture)
+    scores = part.classifier.score_held_out(bags, part.columns, part.learned, mixture)
+    return scores.averaged_over(part.parts, weights)
 
 
 def _mixture_terms(weights: Weights, part: Slice) -> fitting.Page:

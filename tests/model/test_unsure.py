@@ -68,6 +68,15 @@ def test_a_text_that_two_labels_fit_is_not_called_unfamiliar():
     assert reasons(model, "refund payment parcel courier", threshold=0.9) == ["low_confidence"]
 
 
+def test_a_part_that_repeats_the_body_leaves_its_lead_as_it_was():
+    model, text = Model(samples()), "refund the payment that you charged twice"
+    parts = model.analyzer.parts([text] * 2, [None, {"subject": text}])
+    weights = {"text:subject": 1.0, "field:subject": 0.0}
+    scores = model.classifier.score(parts.weighted(weights)).averaged_over(parts, weights)
+    alone, repeated = model.classifier.judge(scores).lead
+    assert repeated == pytest.approx(alone, rel=0.1)
+
+
 def test_each_label_has_its_own_floor_and_a_new_one_the_lowest():
     rules = UnsureRules(["a", "b", "new"], 0.5, {"a": Floor(2), "b": Floor(6)})
     best, leads = np.array([0, 1, 2, 2]), np.array([3.0, 3, 3, 1])

@@ -53,3 +53,11 @@ def test_a_tuning_from_before_floors_is_made_again(service):
     generation = service.store.metadata(client.model).state.generation.id
     client.operate("tuned", **msgspec.to_builtins(Tuned(generation, old)))
     assert until_tuned(service.store, client.model).options.tuning.judged == len(FEW)
+
+
+def test_subjects_in_training_do_not_raise_the_floors(service):
+    examples = samples()
+    plain = tune(service, new_model(service, examples).model).floors
+    repeated = [each | {"fields": {"subject": each["text"]}} for each in examples]
+    fielded = tune(service, new_model(service, repeated).model).floors
+    assert sum(f.lead for f in fielded.values()) < 1.2 * sum(f.lead for f in plain.values())
