@@ -85,6 +85,7 @@ def explain(text: str, fields: dict[str, str], model: str, as_json: bool) -> Non
     if as_json:
         answer = {"label": result.label, "confidence": result.confidence, "status": result.status}
         answer |= {"reason": result.reason} if result.reason else {}
+        answer |= {"field_words": explanation.field_words} if fields else {}
         show_json(answer | {"runner_up": explanation.runner_up, "words": explanation.words} | sides)
     elif not explanation.runner_up:
         show("unsure: the model knows none of these words, or has fewer than two labels")

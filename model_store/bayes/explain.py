@@ -24,18 +24,6 @@ def explain(
     columns: list[int],
     fields: Fields = None,
     weights: Weights | None = None,
-) -> WordScores:
-    """The words of the text. Its fields take part in the score, but are not listed."""
-    return explain_sources(analyzer, classifier, text, columns, fields, weights)[None]
-
-
-def explain_sources(
-    analyzer: Analyzer,
-    classifier: Classifier,
-    text: str,
-    columns: list[int],
-    fields: Fields = None,
-    weights: Weights | None = None,
 ) -> dict[Source, WordScores]:
     """The words of the text, under None, and those of each field that is read, under its name."""
     parts, found, sources, words = analyzer.locate(text, fields)

@@ -1,5 +1,6 @@
 """Turns examples added and removed into amounts for a generation's counts."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import count, islice
 
@@ -10,6 +11,7 @@ from bayesq.model_store.bayes.cells import Cells
 from bayesq.model_store.bayes.labels import Label
 from bayesq.model_store.storage.examples import Version, texts_and_fields
 from bayesq.model_store.text.analyzer import Analyzer
+from bayesq.protocol.limits import MAX_FIELDS
 
 
 def count_changes(
@@ -31,6 +33,16 @@ def count_changes(
     sizes = bags.sizes()
     amounts = bags.amounts * np.repeat(signs, sizes)
     return cells.summed(cells.make(bags.keys, np.repeat(indices, sizes), amounts))
+
+
+def count_fields(
+    counts: dict[str, int], removed: Sequence[Version], added: Sequence[Version]
+) -> dict[str, int]:
+    """How many examples have each field. Every write stores this, so only the commonest stay."""
+    found = Counter(counts)
+    found.update(name.lower() for example in added for name in example.fields)
+    found.subtract(name.lower() for example in removed for name in example.fields)
+    return dict((+found).most_common(2 * MAX_FIELDS))
 
 
 def count_all(analyzer: Analyzer, labels: list[Label], examples: Iterator[Version]) -> Cells:

@@ -16,7 +16,7 @@ from bayesq.model_store.storage.change import (
     Change,
     generation_keys,
 )
-from bayesq.model_store.storage.counting import count_changes
+from bayesq.model_store.storage.counting import count_changes, count_fields
 from bayesq.model_store.storage.examples import Example, Version
 from bayesq.model_store.storage.metadata import Generation, ModelMetadata, Options, State
 from bayesq.model_store.storage.store import Store
@@ -187,6 +187,7 @@ class Edit:
             assert not self._store.is_foreign(generation)
             recipe = self._recipes.get(generation.id) or self._store.recipe(generation)
             changes = count_changes(analyzer_for(recipe), generation.labels, removed, added)
+            generation.fields = count_fields(generation.fields, removed, added)
         self.size += len(changes)
         return Amounts(
             generation.id,

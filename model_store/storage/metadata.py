@@ -32,6 +32,7 @@ class Generation(Struct):
     preset: Preset
     fingerprint: str
     labels: list[Label] = []
+    fields: dict[str, int] = {}  # the examples that have each, by its name in lower case
     counted: int = 0  # while it is being built: the last sequence number included
 
     def sizes(self) -> dict[str, int]:

@@ -10,6 +10,7 @@ from bayesq.model_store.bayes.unsure import UnsureRules
 from bayesq.model_store.storage.log_reader import LogReader, until_settled
 from bayesq.model_store.storage.metadata import ModelMetadata, Tuning
 from bayesq.model_store.storage.store import StaleSnapshot, Store
+from bayesq.model_store.text.fields import default_weights
 from bayesq.model_store.text.identity import identities
 from bayesq.model_store.text.passages import Passage
 from bayesq.model_store.text.presets import analyzer_for
@@ -90,7 +91,9 @@ class Replica:
                 tuning.floors,
                 options.fallback_label,
             )
-            self.part_weights = tuning.part_weights
+            shares = {name: n / state.examples for name, n in state.generation.fields.items()}
+            self.default_weights = default_weights(shares)
+            self.part_weights = self.default_weights | tuning.part_weights
             if options.boilerplate != self._boilerplate:
                 self._boilerplate = options.boilerplate
                 self.scoring_analyzer = self.analyzer.ignoring(options.boilerplate)

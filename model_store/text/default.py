@@ -56,8 +56,14 @@ class DefaultAnalyzer(Analyzer):
             spans = in_source(original, np.concatenate([seen, spans]))
             found.spans[owners == index] = spans[len(seen) :]
             words[source] = merged(sorted(spans[: len(seen)].tolist()))
-        names = [reading.names[role].partition(":") for role in parts.roles]
-        return Located(parts, found, [name if colon else None for _, colon, name in names], words)
+        # Runs are in the order of their sources, and a field is one run.
+        layout = reading.layout
+        firsts = layout.extents[:, 0] - (len(layout.runs) - len(written))
+        is_field = [":" in reading.names[role] for role in parts.roles]
+        sources = [
+            written[at][0] if own else None for at, own in zip(firsts, is_field, strict=True)
+        ]
+        return Located(parts, found, sources, words)
 
     def _analyze(self, reading: Reading, *, spans: bool = False) -> tuple[Parts, Occurrences]:
         characters, layout, names, _ = reading

@@ -7,6 +7,7 @@ import numpy as np
 
 from bayesq.model_store.jit import Array
 from bayesq.model_store.text.layout import NAMES, Layout
+from bayesq.model_store.text.parts import FIELD_PARTS, TREATMENTS
 
 Fields = Mapping[str, str] | None  # of one text
 
@@ -35,7 +36,21 @@ class Field(NamedTuple):
         """Running text is read with the body's counts and with its own; a category with its own."""
         extra_bytes = len(self.value.encode()) - len(self.value)  # two for a Chinese character
         is_text = self.name.lower() in _SUBJECTS or len(self.value.split()) > 4 or extra_bytes > 16
-        return [f"{each}:{self.name}" for each in (("text", "field") if is_text else ("category",))]
+        return [
+            f"{each}:{self.name.lower()}"
+            for each in (("text", "field") if is_text else ("category",))
+        ]
+
+
+def default_weights(shares: Mapping[str, float]) -> dict[str, float]:
+    """A field counts by the share of the examples that have it.
+
+    Otherwise one correction would draw every text with the same browser or channel to its label.
+    """
+    weights = dict.fromkeys(FIELD_PARTS, 0.0)
+    for name, share in shares.items():
+        weights |= {f"{part}:{name}": share * TREATMENTS[part].scoring for part in FIELD_PARTS}
+    return weights | {f"text:{name}": TREATMENTS["text"].scoring for name in _SUBJECTS}
 
 
 def listed(fields: Sequence[Fields] | None) -> list[Field]:

@@ -1,4 +1,4 @@
-"""Tells whether two texts are the same, once they are folded and their spacing is ignored."""
+"""Tells whether two texts are the same, by their visible text, folded and apart from spacing."""
 
 from collections.abc import Mapping, Sequence
 
@@ -7,6 +7,7 @@ import numpy as np
 from bayesq.model_store.jit import Array, compiled
 from bayesq.model_store.text.characters import LETTER, SPACE, fold
 from bayesq.model_store.text.features import chain
+from bayesq.model_store.text.markup import visible
 
 _SEED, _GAP = np.uint64(0x13198A2E03707344), np.uint64(32)
 
@@ -15,17 +16,14 @@ def identities(
     texts: Sequence[str], fields: Sequence[Mapping[str, str] | None] | None
 ) -> list[int]:
     """A 64-bit hash of each text with its fields."""
-    if fields:
-        texts = [
-            " ␞ ".join([text, *(f"{name} ␟ {value}" for name, value in sorted(given.items()))])
-            if given
-            else text
-            for text, given in zip(texts, fields, strict=True)
-        ]
-    hashes = np.empty(len(texts), np.uint64)
-    characters = fold(texts)
+    given = [(at, *field) for at, each in enumerate(fields or ()) for field in (each or {}).items()]
+    sources = [*texts, *(f"{name} ␟ {value}" for _, name, value in given)]
+    hashes = np.empty(len(sources), np.uint64)
+    characters = fold(sources, lambda index: visible(sources[index]).text)
     _hash(characters.bounds, characters.codes, characters.kinds, hashes)
-    found: list[int] = hashes.tolist()
+    if given:  # a sum, so that their order does not matter
+        np.add.at(hashes, [at for at, _, _ in given], hashes[len(texts) :])
+    found: list[int] = hashes[: len(texts)].tolist()
     return found
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from bayesq.model_store.jit import Array
 from bayesq.model_store.text.features import Bags, scaled, summed
 
-Weights = Mapping[str, float]  # by the name of a part
+Weights = Mapping[str, float]  # by the name of a part, or of its treatment for all that lack one
 
 
 class Treatment(NamedTuple):
@@ -23,7 +23,7 @@ class Treatment(NamedTuple):
 
 
 MAX_TOKENS = 5000
-# A field's parts are named by one of the last three, a colon and the field's name.
+FIELD_PARTS = ("text", "field", "category")  # each is named with a colon and its field's name
 TREATMENTS = {
     "body": Treatment(1, 1, MAX_TOKENS, detailed=True),
     "greeting": Treatment(1 / 32, 0.1, 50),
@@ -37,6 +37,10 @@ TREATMENTS = {
 
 def treatment(name: str) -> Treatment:
     return TREATMENTS[name.partition(":")[0]]
+
+
+def weight_of(name: str, weights: Weights) -> float:
+    return weights.get(name, weights.get(name.partition(":")[0], treatment(name).scoring))
 
 
 class Parts(NamedTuple):
@@ -56,7 +60,7 @@ class Parts(NamedTuple):
 
     def scaled(self, weights: Weights, *, in_place: bool = False) -> Bags:
         """The same, with one bag for each part."""
-        factors = [weights.get(name, treatment(name).scoring) for name in self.names]
+        factors = [weight_of(name, weights) for name in self.names]
         if self._are_bodies and factors[0] == 1:
             return self.bags
         return scaled(self.bags, np.array(factors, np.float64)[self.roles], in_place=in_place)

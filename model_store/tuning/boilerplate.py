@@ -5,7 +5,7 @@ alert's template has hardly any other words, and an outage's tickets all point t
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,17 +13,20 @@ from msgspec.structs import replace
 
 from bayesq.model_store.bayes.unsure import SURE, UnsureRules
 from bayesq.model_store.jit import Array
-from bayesq.model_store.storage.metadata import DEFAULT_THRESHOLD, ModelMetadata, Tuning
+from bayesq.model_store.storage.examples import Example, texts_and_fields
+from bayesq.model_store.storage.metadata import DEFAULT_THRESHOLD, ModelMetadata
 from bayesq.model_store.storage.replica import Borrow
-from bayesq.model_store.text.passages import Passage
-from bayesq.model_store.text.passages.matching import NO_PASSAGE, Matcher
-from bayesq.model_store.text.passages.recurring import length_in_words, recurring
+from bayesq.model_store.text.characters import Characters
+from bayesq.model_store.text.passages import LONGEST_SLOT, Passage
+from bayesq.model_store.text.passages.matching import NO_PASSAGE, Matcher, gaps, with_slots
+from bayesq.model_store.text.passages.recurring import Runs
 from bayesq.model_store.text.passages.words import Words, words_of
 from bayesq.model_store.text.reading import read
 
-_FEWEST_VOTES = 12
+_FEWEST_VOTES = 8
 _FEWEST_OTHER_WORDS = 3
 _ENOUGH_LABELS = 5
+_SMALLEST_SHARE = 0.1  # of a text; boilerplate that takes less is not worth the search for it
 _SLICE = 50  # texts for which the model is kept from other threads
 
 
@@ -32,37 +35,107 @@ class Sample(NamedTuple):
     labels: Sequence[str] | None = None  # of examples; traffic is given the model's own answers
 
 
-def find_boilerplate(borrow: Borrow, sample: Sample) -> Iterator[Passage]:
-    """The passages of the model that the sample has too, then new ones."""
+def find_boilerplate(borrow: Borrow, sample: Sample, examples: Iterable[str]) -> Iterator[Passage]:
+    """The passages of the model that the sample has too, then new ones and those with new slots.
+
+    `examples` are some of the model's texts. They are read only if a form is found.
+    """
     with borrow() as replica:
         metadata = replica.metadata
-    known = Matcher(metadata.options.boilerplate)
-    words = words_of(read(sample.texts).characters, len(sample.texts))
-    owners = known.match(words)
-    is_taken = owners != NO_PASSAGE
-    yield from (known.passages[at] for at in np.unique(owners[is_taken]))
-    if not (found := list(recurring(words, is_taken, _FEWEST_VOTES))):
+    known, characters = Matcher(metadata.options.boilerplate), read(sample.texts).characters
+    words = words_of(characters, len(sample.texts))
+    runs = Runs(words, known.passages, owners := known.match(words), _FEWEST_VOTES)
+    yield from (known.passages[at] for at in np.unique(owners) if at != NO_PASSAGE)
+
+    passages = runs.passages
+    if not sample.labels:
+        passages = _with_new_slots(borrow, characters, words, runs)
+    new = [at for at, each in enumerate(passages) if each not in known.passages]
+    # The counts know a form that examples have too, and the worth of what is in its slots.
+    if pieces := [passages[at] for at in new if passages[at].slot or passages[at].words < 4]:
+        learned = _common_in(list(examples), pieces)
+        new = [at for at in new if passages[at].id not in learned]
+    if not new:
         return
-    ignored = [replace(p, vetoed=False) for p in known.passages] + [p for p, _ in found]
-    labels = sample.labels or _answers(borrow, sample.texts, ignored)
-    rests = _rests(words, is_taken)
+
+    is_taken = with_slots(words, runs.owners, passages) != NO_PASSAGE
+    labels = sample.labels or _answers(borrow, sample.texts, passages)
+    rests, shares = _rests(words, is_taken)
 
     def votes(texts: Iterable[int]) -> Counter[str]:
         """One for each different rest. "" stands for an unsure one."""
         return Counter({rests[at]: labels[at] for at in texts if rests[at]}.values())
 
     enough = min(_ENOUGH_LABELS, 0.6 * _variety(votes(range(len(rests)))))
-    for passage, texts in found:
-        if _is_scattered(metadata, cast := votes(texts)) and _variety(cast) >= enough:
-            yield passage
+    for at in new:
+        cast = votes(texts := runs.texts_with(at))
+        is_large = np.median(shares[texts]) >= _SMALLEST_SHARE
+        if is_large and _is_scattered(metadata, cast) and _variety(cast) >= enough:
+            yield passages[at]
+
+
+def find_signal(borrow: Borrow, examples: Sequence[Example]) -> Iterator[Passage]:
+    """The passages that many of these examples have, under one label that nothing else explains."""
+    with borrow() as replica:
+        known = Matcher(replica.metadata.options.boilerplate)
+    words = words_of(read([each.text for each in examples]).characters, len(examples))
+    owners = known.match(words)
+    for at in np.unique(owners[owners != NO_PASSAGE]):
+        having = [examples[text] for text in np.unique(words.texts[owners == at])]
+        [(label, count)] = Counter(each.label for each in having).most_common(1)
+        if known.passages[at].vetoed or count < max(_FEWEST_VOTES, 0.9 * len(having)):
+            continue
+        given = texts_and_fields([each for each in having if each.label == label][:_SLICE])
+        with borrow() as replica:
+            if (column := replica.classifier.columns.get(label)) is None:
+                continue
+            bags = replica.scoring_analyzer.bags(*given, replica.part_weights)
+            own = np.full(len(given[0]), column), replica.analyzer.bags(*given)
+            best = replica.classifier.score_held_out(bags, *own).values.argmax(1)
+        if (best == column).mean() < 0.5:
+            yield known.passages[at]
+
+
+def _with_new_slots(
+    borrow: Borrow, characters: Characters, words: Words, runs: Runs
+) -> list[Passage]:
+    """A gap is a slot if it is short, and seldom holds something new that the model is sure of."""
+    passages, found = list(runs.passages), gaps(words, runs.owners)
+    for at in np.unique(found.owners):
+        starts, sizes = (each[found.owners == at][:_SLICE] for each in found[:2])
+        is_short = sizes <= LONGEST_SLOT
+        if passages[at].vetoed or is_short.sum() < max(_FEWEST_VOTES, 0.9 * len(sizes)):
+            continue
+        values = {
+            characters.codes[words.starts[start] : words.ends[end - 1]]
+            .tobytes()
+            .decode("utf-32-le")
+            for start, end in zip(starts, starts + sizes, strict=True)
+            if end - start - words.are_units[start:end].sum() / 2 >= _FEWEST_OTHER_WORDS
+        }
+        slot = min(int(sizes[is_short].max()) + 1, LONGEST_SLOT)
+        if (
+            slot > passages[at].slot
+            and sum(map(bool, _answers(borrow, [*values], []))) < len(sizes) / 5
+        ):
+            passages[at] = replace(passages[at], slot=slot)
+    return passages
+
+
+def _common_in(texts: list[str], passages: list[Passage]) -> Collection[str]:
+    """The ids of the passages that a fifth of the texts have."""
+    matcher, words = Matcher(passages), words_of(read(texts).characters, len(texts))
+    owners, places = matcher.match(words), enumerate(matcher.passages)
+    return {p.id for at, p in places if len(set(words.texts[owners == at])) > len(texts) / 5}
 
 
 def _answers(borrow: Borrow, texts: list[str], ignored: list[Passage]) -> list[str]:
+    """The label of each text, or "" where the model is unsure."""
     with borrow() as replica:
-        analyzer, weights = replica.analyzer.ignoring(ignored), replica.part_weights
+        analyzer = replica.analyzer.ignoring([replace(each, vetoed=False) for each in ignored])
     answers: list[str] = []
     for start in range(0, len(texts), _SLICE):
-        bags = analyzer.bags(texts[start : start + _SLICE], None, weights)
+        bags = analyzer.bags(texts[start : start + _SLICE], None, replica.part_weights)
         with borrow() as replica:
             classifier, tuning = replica.classifier, replica.metadata.options.tuning
             # A strict threshold of the user's would leave too few votes.
@@ -75,21 +148,24 @@ def _answers(borrow: Borrow, texts: list[str], ignored: list[Passage]) -> list[s
     return answers
 
 
-def _rests(words: Words, is_taken: Array) -> list[int]:
-    """A hash of what each text has beside its passages, or 0 if that is too little to go by."""
+def _rests(words: Words, is_taken: Array) -> tuple[list[int], Array]:
+    """A hash of what each text has beside its passages, and the share that those take.
+
+    The hash is 0 where the rest is too little to go by.
+    """
 
     def by_text(values: Array) -> Array:
-        return np.diff(np.insert(np.cumsum(values * ~is_taken), 0, 0)[words.bounds])
+        return np.diff(np.insert(np.cumsum(values), 0, 0)[words.bounds])
 
-    is_enough = by_text(length_in_words(words.are_units)) >= _FEWEST_OTHER_WORDS
-    rests: list[int] = (by_text(words.hashes) * is_enough).tolist()
-    return rests
+    is_enough = by_text(words.sizes * ~is_taken) >= _FEWEST_OTHER_WORDS
+    hashes = by_text(words.hashes * ~is_taken) * is_enough
+    return hashes.tolist(), by_text(is_taken) / np.maximum(np.diff(words.bounds), 1)
 
 
 def _is_scattered(metadata: ModelMetadata, votes: Counter[str]) -> bool:
     """Whether the model is about as sure of the rests as of any text, and no label dominates."""
     sure = [count for label, count in votes.items() if label]
-    usual = (metadata.options.tuning or Tuning(0, 0)).at(DEFAULT_THRESHOLD)
+    usual = metadata.options.tuning and metadata.options.tuning.at(DEFAULT_THRESHOLD)
     if sum(sure) < max(_FEWEST_VOTES, 0.5 * (usual.answered if usual else 1) * votes.total()):
         return False
     largest = max(metadata.state.generation.sizes().values(), default=0)

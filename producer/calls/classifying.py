@@ -84,9 +84,14 @@ def explain(session: Session, model: str, text: str, fields: GivenFields) -> Cal
     answer = yield from session.ask(INBOX, model=model, explain=1, **_text(text, fields))
     [result] = _results(answer)
     words = msgspec.json.decode(answer.get(b"words", b"[]"), type=list[Word])
-    for word in words:
-        word.word = text[word.start : word.end]
-    return Explanation(result, answer.get(b"runner_up", b"").decode(), words)
+    by_field = msgspec.json.decode(answer.get(b"field_words", b"{}"), type=dict[str, list[Word]])
+    for source, found in (
+        (text, words),
+        *(((fields or {})[name], by_field[name]) for name in by_field),
+    ):
+        for word in found:
+            word.word = source[word.start : word.end]
+    return Explanation(result, answer.get(b"runner_up", b"").decode(), words, by_field)
 
 
 def submit(

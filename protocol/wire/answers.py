@@ -1,7 +1,8 @@
 """Answers: as the caller gets them, and as stream entries."""
 
 from collections import Counter
-from itertools import repeat
+from collections.abc import Iterator
+from itertools import chain, repeat
 from typing import Any, Self
 
 import msgspec
@@ -55,13 +56,17 @@ class Explanation(Struct):
     result: Result
     runner_up: str
     words: list[Word]  # in the order of the text
+    field_words: dict[str, list[Word]] = {}  # by the field's name; places count within its value
 
     def for_label(self) -> list[Word]:
         """The words that favoured the label over the runner-up, strongest first."""
-        return sorted((w for w in self.words if w.margin > 0), key=lambda w: -w.margin)
+        return sorted((w for w in self._all_words() if w.margin > 0), key=lambda w: -w.margin)
 
     def for_runner_up(self) -> list[Word]:
-        return sorted((w for w in self.words if w.margin < 0), key=lambda w: w.margin)
+        return sorted((w for w in self._all_words() if w.margin < 0), key=lambda w: w.margin)
+
+    def _all_words(self) -> Iterator[Word]:
+        return chain(self.words, *self.field_words.values())
 
 
 class ResultColumns(Struct, omit_defaults=True):

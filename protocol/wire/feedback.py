@@ -20,6 +20,7 @@ from bayesq.protocol.wire.fields import (
     flag,
     id_for,
     malformed,
+    subject_of,
     text_fault,
 )
 
@@ -117,6 +118,8 @@ def _item(given_id: Any, text: Any, given_fields: Any, given_label: Any, forget:
     label = (as_key(given_label) or "").strip()
     fault = None if text is None or (forget and id) else text_fault(text)
     fields = None if given_fields is None else as_text_fields(given_fields)
+    if fault == "empty_text" and (subject := subject_of(fields)):
+        text, fault = subject, None
     if id is None:
         fault = "invalid_id"
     elif not id and text is None:

@@ -169,6 +169,11 @@ def as_text_fields(value: object) -> TextFields | None:
     return {name: each for name, each in given.items() if each.strip()}
 
 
+def subject_of(fields: TextFields | None) -> str:
+    """It stands in for an empty text, since many tickets say it all there."""
+    return next((value for name, value in (fields or {}).items() if name.lower() == "subject"), "")
+
+
 def fields_column(fields: Fields, size: int, *, many: bool) -> list[Any]:
     """The entry's `fields` for each of its items, as they were sent."""
     if b"fields" not in fields:

@@ -20,6 +20,7 @@ from bayesq.protocol.wire.fields import (
     flag,
     malformed,
     model_of,
+    subject_of,
     text_fault,
     values_of,
 )
@@ -108,6 +109,9 @@ def _read_text_fields(request: Request, fields: Fields) -> None:
     for at, given in enumerate(fields_column(fields, len(request.texts), many=request.many)):
         if (checked := {} if given is None else as_text_fields(given)) is None:
             request.texts[at], faults[at] = "", faults.get(at, "invalid_fields")
+        elif faults.get(at) == "empty_text" and (subject := subject_of(checked)):
+            request.texts[at] = subject
+            del faults[at]
         request.fields.append(None if at in faults else checked or None)
     request.faults = faults
 

@@ -69,7 +69,7 @@ def test_there_are_no_words_where_there_is_no_guess(service, client):
 @given(text=texts)
 def test_the_words_share_out_the_whole_score_but_for_length_and_prior(learned, text):
     classifier, analyzer = learned.classifier, learned.analyzer
-    _, shares = explain(analyzer, classifier, text, [0, 1, 2, 3])
+    _, shares = explain(analyzer, classifier, text, [0, 1, 2, 3])[None]
     bag = analyzer.bags([text], None, {})
     of_length = classifier.score_features(bag)[bag.keys >> 60 == LENGTH].sum(0)
     [whole], [prior] = classifier.score(bag).values, learned.scores("").values

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from opencc import OpenCC
 
-from bayesq.model_store.bayes.explain import explain, explain_sources
+from bayesq.model_store.bayes.explain import explain
 from bayesq.model_store.text.characters import fold
 from bayesq.model_store.text.families import LENGTH
 from bayesq.model_store.text.features import ONE
@@ -337,7 +337,7 @@ def model():
 @given(text=mails, given=fields)
 def test_the_words_of_a_mail_and_its_fields_share_out_its_score(model, text, given):
     classifier, weights = model.classifier, {"quote": 0.7, "greeting": 0}
-    explained = explain_sources(ANALYZER, classifier, text, [0, 1, 2, 3], given, weights)
+    explained = explain(ANALYZER, classifier, text, [0, 1, 2, 3], given, weights)
     bags = ANALYZER.bags([text], [given], weights)
     expected = classifier.score_features(bags)[bags.keys >> 60 != LENGTH].sum(0)
     assert sum(each.scores.sum(0) for each in explained.values()) == pytest.approx(
@@ -352,7 +352,9 @@ def test_explain_points_into_the_html(model):
     text = (
         "<style>p {}</style><p title='x'>Caf&eacute; re\u00adfund</p><blockquote>退貨</blockquote>"
     )
-    spans, scores = explain(ANALYZER, model.classifier, text, [model.classifier.columns["billing"]])
+    spans, scores = explain(
+        ANALYZER, model.classifier, text, [model.classifier.columns["billing"]]
+    )[None]
     assert [text[start:end] for start, end in spans] == ["Caf&eacute;", "re\u00adfund", "退貨"]
     assert scores[:, 0].argmax() == 1
 

@@ -29,9 +29,9 @@ def listed(service, client):
     return service.json("model", "show", "--model", client.model)["boilerplate"]
 
 
-def found_in(service, client, texts):
+def found_in(service, client, texts, examples=()):
     replica = Replica.load(service.store, client.model)
-    return list(find_boilerplate(lambda: nullcontext(replica), Sample(texts)))
+    return list(find_boilerplate(lambda: nullcontext(replica), Sample(texts), examples))
 
 
 @pytest.mark.parametrize("language", FOOTERS)
@@ -114,3 +114,50 @@ def test_a_message_that_goes_with_one_topic_is_no_boilerplate(service, trained):
 def test_one_ticket_sent_again_and_again_shows_nothing(service, trained):
     texts = [f"{each['text']} {FOOTERS['english']}" for each in tickets(4)]
     assert found_in(service, trained, texts * 50) == []
+
+
+TEMPLATES = {
+    "form": "Name: {name}\nCity: {city}\nMessage: {text}\nCall back: {answer}",
+    "slots": "{text}\nSubmitted by {name} on day {day} of the month from {city} with the web form.",
+    "chinese": "姓名：{name}\n城市：{city}\n问题描述：{text}\n本工单由{name}于{day}日在{city}提交",
+}
+
+
+def filled(template, examples):
+    chance = random.Random(0)
+    slots = {
+        "name": ["Ann Page", "Bo", "王芳", "Bill Parcel", "Li Na"],
+        "city": ["Leeds", "北京", "Video City"],
+        "answer": ["yes", "no"],
+        "day": range(1, 29),
+    }
+    return [
+        template.format(text=each["text"], **{k: chance.choice(v) for k, v in slots.items()})
+        for each in examples
+    ]
+
+
+@pytest.mark.parametrize("name", TEMPLATES)
+def test_a_template_goes_with_what_fills_its_slots_and_leaves_the_message(service, trained, name):
+    texts = filled(TEMPLATES[name], tickets(50))
+    analyzer = Replica.load(service.store, trained.model).analyzer
+    left = analyzer.ignoring(found_in(service, trained, texts)).bags(texts, None, {})
+    clean = analyzer.bags([each["text"] for each in tickets(50)], None, {})
+    assert set(left.keys.tolist()) == set(clean.keys.tolist())
+
+
+def test_a_form_that_the_examples_have_too_keeps_its_slots(service, trained):
+    texts = filled(TEMPLATES["form"], tickets(50))
+    assert not any(each.slot for each in found_in(service, trained, texts, examples=texts))
+
+
+def test_feedback_can_show_that_a_passage_is_signal(service, trained):
+    message = "Error: the gateway did not answer in time, so nothing has been saved"
+    tune(service, trained.model)
+    texts = [f"{each['text']}. {message}" for each in tickets(40)]
+    ids = [result.id for result in trained.classify_many(texts)]
+    eventually(lambda: passages(service, trained))
+    trained.feedback_many({"id": id, "label": "outage"} for id in ids[:8])
+    list(trained.classify_many(texts))
+    eventually(lambda: passages(service, trained)[0].vetoed)
+    assert trained.classify(f"it does not work. {message}").label == "outage"

@@ -28,7 +28,7 @@ def answer(client, text=TEXT, **options):
 
 def test_it_holds_for_the_text_as_folded_and_for_no_other(stubborn):
     stubborn.feedback("bug", text=TEXT)
-    for same in TEXT, "  WHERE is\nmy parcel ？":
+    for same in TEXT, "  WHERE is\nmy parcel ？", f"<p>{TEXT}</p>":
         result = stubborn.classify(same, top=2)
         assert (result.label, result.status, result.confidence) == ("bug", "ok", 1)
         assert result.top[0] == ("bug", 1)

@@ -102,3 +102,36 @@ def test_bad_fields_fail_only_their_own_text(taught, bad):
 def test_fields_that_cannot_be_matched_to_texts_are_malformed(service, taught, entry):
     for queue in "inbox", "feedback":
         assert service.ask(queue, model=taught.model, **entry)["code"] == "malformed"
+
+
+def test_a_subject_stands_in_for_an_empty_text(taught):
+    assert taught.classify("", fields={"Subject": "my refund"}).label == "billing"
+    assert taught.classify(" ", fields={"tier": "gold"}).code == "empty_text"
+    taught.feedback("bug", text="", fields={"subject": "my refund"})
+    assert taught.classify("", fields={"subject": "my refund"}).label == "bug"
+
+
+def test_explain_gives_the_words_of_fields(taught):
+    explanation = taught.explain("zebra", fields={"Subject": "The courier"})
+    assert [word.word for word in explanation.field_words["Subject"]] == ["The", "courier"]
+    assert (explanation.result.label, explanation.for_label()[0].word) == ("delivery", "courier")
+
+
+def test_fields_that_few_examples_have_hardly_count(trained):
+    constant = dict.fromkeys("abcdefgh", "x") | {"agent": "Mozilla 5.0 like Gecko on a phone"}
+    plain = trained.classify("it is late")
+    assert trained.classify("it is late", fields=constant).confidence == plain.confidence
+    trained.feedback("account", text="I cannot sign in", fields=constant)
+    assert trained.classify("it is late", fields=constant).label == plain.label == "delivery"
+
+
+def test_a_category_that_the_examples_have_counts(client):
+    client.feedback_many(
+        {"text": text, "label": tier, "fields": {"Tier": tier}}
+        for tier in ("gold", "free")
+        for text in ("help me", "call me")
+    )
+    assert [client.classify("help", fields={"tier": t}).label for t in ("gold", "free")] == [
+        "gold",
+        "free",
+    ]

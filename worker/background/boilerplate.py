@@ -4,16 +4,17 @@ import random
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, suppress
-from itertools import chain, islice, tee
+from itertools import islice, tee
 
 from msgspec.structs import replace
 from redis import RedisError
 
+from bayesq.model_store.storage.examples import Example
 from bayesq.model_store.storage.replica import Borrow, Replica
 from bayesq.model_store.storage.store import StaleSnapshot
 from bayesq.model_store.storage.traffic import recent_texts
 from bayesq.model_store.text.recipe import TEXTBOOK_PRESETS
-from bayesq.model_store.tuning.boilerplate import Sample, find_boilerplate
+from bayesq.model_store.tuning.boilerplate import Sample, find_boilerplate, find_signal
 from bayesq.protocol.errors import ModelError
 from bayesq.protocol.logs import log_failure
 from bayesq.worker.learning.maintenance import queue_maintenance
@@ -24,6 +25,7 @@ from bayesq.worker.process.state import WorkerState
 _POLL_SECONDS = 0.1
 _NEW_TEXTS = 6  # since the last look at a model
 _TEXTS, _CHARACTERS = 1000, 400_000  # in a sample
+_PAGE = 100  # examples
 _BUSY_SHARE = 0.01  # of the time that is spent looking
 _DAY = 86_400
 
@@ -69,14 +71,18 @@ class BoilerplateFinder(StateMachine):
 
 
 def look_at_examples(worker: WorkerState, borrow: Borrow) -> None:
-    with borrow() as replica:
-        state = replica.metadata.state
-    ids = worker.store.sample_ids(state, _TEXTS)
-    random.Random(0).shuffle(ids)
-    pages = (worker.store.examples(state, ids[at : at + 100]) for at in range(0, len(ids), 100))
-    first, second = tee(chain.from_iterable(page.values() for page in pages))
+    first, second = tee(_random_examples(worker, borrow, _TEXTS))
     texts = list(_within_bounds(each.text for each in first))
     _report(worker, borrow, Sample(texts, [each.label for each in islice(second, len(texts))]))
+
+
+def _random_examples(worker: WorkerState, borrow: Borrow, most: int) -> Iterator[Example]:
+    with borrow() as replica:
+        state = replica.metadata.state
+    ids = worker.store.sample_ids(state, most)
+    random.Random(0).shuffle(ids)
+    for start in range(0, len(ids), _PAGE):
+        yield from worker.store.examples(state, ids[start : start + _PAGE]).values()
 
 
 def _within_bounds(texts: Iterable[str]) -> Iterator[str]:
@@ -90,12 +96,20 @@ def _within_bounds(texts: Iterable[str]) -> Iterator[str]:
 
 
 def _report(worker: WorkerState, borrow: Borrow, sample: Sample) -> None:
-    """Sends the learner the new passages, and once a day those that are still about."""
+    """Sends the learner the passages that are new, and once a day those that are still about."""
     with borrow() as replica:
-        model, preset = replica.metadata.name, replica.metadata.state.generation.preset
-    if preset in TEXTBOOK_PRESETS or worker.namespace.pause_cause():
+        metadata = replica.metadata
+    state, known = metadata.state, metadata.options.boilerplate
+    if state.generation.preset in TEXTBOOK_PRESETS or worker.namespace.pause_cause():
         return
     now = worker.namespace.redis.time()[0]
-    found = [replace(p, seen=now) for p in find_boilerplate(borrow, sample) if p.seen < now - _DAY]
-    if found:
-        queue_maintenance(worker.namespace, model, "boilerplate", passages=found)
+    examples = (each.text for each in _random_examples(worker, borrow, _PAGE))
+    found = {each.id: each for each in find_boilerplate(borrow, sample, examples)}
+    seen = [replace(p, seen=now) for p in found.values() if p not in known or p.seen < now - _DAY]
+    newest = worker.store.page(state, state.sequence - _PAGE, _PAGE) if known else []
+    corrections = [example for _, example in newest if not example.trained]
+    vetoes = {each.id: True for each in find_signal(borrow, corrections)} if corrections else {}
+    if seen or vetoes:
+        queue_maintenance(
+            worker.namespace, metadata.name, "boilerplate", passages=seen, vetoes=vetoes
+        )

@@ -92,13 +92,22 @@ def explanation(replica: Replica, text: str, fields: TextFields | None) -> list[
     if classifier.judge(scores).best[0] < 0:
         return []
     columns = np.argsort(-scores.values[0], kind="stable")[:2].tolist()
-    spans, shares = explain(
+    explained = explain(
         replica.scoring_analyzer, classifier, text, columns, fields, replica.part_weights
     )
-    words = [
-        Word(*span, *share) for span, share in zip(spans, shares.round(6).tolist(), strict=True)
+    words = {
+        source: [
+            Word(*span, *own) for span, own in zip(spans, shares.round(6).tolist(), strict=True)
+        ]
+        for source, (spans, shares) in explained.items()
+    }
+    answer = [
+        "runner_up",
+        classifier.names[columns[1]],
+        "words",
+        msgspec.json.encode(words.pop(None)),
     ]
-    return ["runner_up", classifier.names[columns[1]], "words", msgspec.json.encode(words)]
+    return [*answer, "field_words", msgspec.json.encode(words)] if words else answer
 
 
 def _judge(

@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-FEWEST_WORDS, MOST_WORDS = 4, 300
+MOST_WORDS, LONGEST_SLOT = 300, 12
 MAX_PASSAGES = 500  # of a model
 _KEPT_SECONDS = 30 * 86_400  # after a passage was last seen
 
@@ -13,9 +13,13 @@ _KEPT_SECONDS = 30 * 86_400  # after a passage was last seen
 class Passage(Struct, frozen=True, omit_defaults=True):
     id: Annotated[str, Meta(pattern="^[0-9a-f]{16}$")]  # the hash of its words
     opening: Annotated[int, Meta(ge=0, lt=1 << 16)]  # a short hash of its first words
-    words: Annotated[int, Meta(ge=FEWEST_WORDS, le=MOST_WORDS)]
+    words: Annotated[int, Meta(ge=1, le=MOST_WORDS)]
+    opens_line: bool = False  # it is too short to be known anywhere else
+    slot: Annotated[int, Meta(ge=0, le=LONGEST_SLOT)] = (
+        0  # words after it that vary, such as a name
+    )
     seen: int = 0  # when it was last seen, in seconds since 1970
-    vetoed: bool = False  # a person has said that it is no boilerplate
+    vetoed: bool = False  # a person, or their feedback, has said that it is no boilerplate
 
 
 def merged(known: list[Passage], seen: list[Passage], vetoes: dict[str, bool]) -> list[Passage]:

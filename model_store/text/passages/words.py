@@ -11,6 +11,7 @@ from bayesq.model_store.text.tokenizer import TOKEN, tokenize
 
 _ANY_NUMBER = np.uint64(1)
 _LINE_BREAK = ord("\n")
+_AFTER_KEY = tuple(map(ord, ":]】"))
 
 
 class Words(NamedTuple):
@@ -21,14 +22,24 @@ class Words(NamedTuple):
     starts: Array  # among the batch's characters
     ends: Array
     are_units: Array
+    are_keys: Array  # as in "Name:", which has another hash than "name"
     open_lines: Array  # whether it is the first of its line
+
+    @property
+    def texts(self) -> Array:
+        return np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))
+
+    @property
+    def sizes(self) -> Array:
+        """What each counts for: two units are about one word."""
+        return np.where(self.are_units, 0.5, 1)
 
 
 def words_of(characters: Characters, texts: int) -> Words:
     """Of the first `texts` texts."""
     size = min(len(characters.codes), texts * MAX_TOKENS)
     starts, ends = np.empty((2, size), np.int64)
-    flags = np.empty((2, size), np.bool_)
+    flags = np.empty((3, size), np.bool_)
     words = Words(np.zeros(texts + 1, np.int64), np.empty(size, np.uint64), starts, ends, *flags)
     tokens, marks = np.empty((2, MAX_TOKENS), TOKEN)
     _split(characters, np.empty((1, 2), np.int64), tokens, marks, words)
@@ -43,8 +54,10 @@ def _split(characters: Characters, run: Array, tokens: Array, marks: Array, word
         run[0, 0], run[0, 1] = bounds[text], bounds[text + 1]
         for token in tokens[: tokenize(codes, kinds, run, MAX_TOKENS, tokens, marks)[0]]:
             words.hashes[at] = token["stem"] if token["by_kind"] else token["whole"]
+            words.are_keys[at] = token["end"] < run[0, 1] and codes[token["end"]] in _AFTER_KEY
             if is_digit(codes[token["start"]]):
-                words.hashes[at] = _ANY_NUMBER
+                words.hashes[at], words.are_keys[at] = _ANY_NUMBER, False
+            words.hashes[at] += np.uint64(words.are_keys[at])
             words.starts[at], words.ends[at] = token["start"], token["end"]
             words.are_units[at], words.open_lines[at] = token["unit"], at == words.bounds[text]
             if not words.open_lines[at]:
