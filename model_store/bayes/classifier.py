@@ -35,7 +35,7 @@ class Scores(NamedTuple):
 
         A part with no fitted weight is rare among the examples, and so does not water it down.
         """
-        if not fitted or self.substance is None:
+        if not fitted or self.substance is None or len(parts.roles) == len(self.substance):
             return self
         by_role = np.array([fitted.get(name, float(name == "body")) for name in parts.names])
         each, starts = by_role[parts.roles] * (parts.bags.sizes() > 0), parts.bounds[:-1]
