@@ -49,7 +49,9 @@ class Replica:
         return None if self._overflow else self._reader.epoch
 
     def score(self, texts: list[str], fields: list[TextFields | None] | None) -> Scores:
-        scores = self.classifier.score(self.scoring_analyzer.bags(texts, fields, self.part_weights))
+        parts, weights = self.scoring_analyzer.parts(texts, fields), self.part_weights
+        bags = parts.weighted(weights, in_place=True)
+        scores = self.classifier.score(bags).averaged_over(parts, weights)
         if corrections := self._reader.corrections:
             for at, label in enumerate(map(corrections.get, identities(texts, fields))):
                 if label and (column := self.classifier.columns.get(label)) is not None:

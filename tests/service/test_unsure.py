@@ -6,6 +6,7 @@ import msgspec
 
 from bayesq.admin.waiting import until_tuned
 from bayesq.model_store.storage.metadata import Tuned
+from bayesq.model_store.storage.replica import Replica
 from tests.harness import samples
 from tests.service.helpers import FEW, new_model, run_job, tune
 
@@ -61,3 +62,13 @@ def test_subjects_in_training_do_not_raise_the_floors(service):
     repeated = [each | {"fields": {"subject": each["text"]}} for each in examples]
     fielded = tune(service, new_model(service, repeated).model).floors
     assert sum(f.lead for f in fielded.values()) < 1.2 * sum(f.lead for f in plain.values())
+
+
+def test_a_subject_that_repeats_a_request_does_not_inflate_its_lead(service):
+    examples = [each | {"fields": {"subject": each["text"]}} for each in samples()]
+    model, text = new_model(service, examples).model, "please refund my payment"
+    tune(service, model)
+    replica = Replica.load(service.store, model)
+    scores = replica.score([text] * 2, [None, {"subject": text}])
+    alone, repeated = replica.classifier.judge(scores).lead
+    assert repeated < 1.2 * alone
