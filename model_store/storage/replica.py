@@ -12,6 +12,7 @@ from bayesq.model_store.storage.metadata import ModelMetadata, Tuning
 from bayesq.model_store.storage.store import StaleSnapshot, Store
 from bayesq.model_store.text.fields import default_weights
 from bayesq.model_store.text.identity import identities
+from bayesq.model_store.text.parts import Parts
 from bayesq.model_store.text.passages import Passage
 from bayesq.model_store.text.presets import analyzer_for
 from bayesq.protocol.wire.fields import TextFields
@@ -49,14 +50,17 @@ class Replica:
         return None if self._overflow else self._reader.epoch
 
     def score(self, texts: list[str], fields: list[TextFields | None] | None) -> Scores:
-        parts, weights = self.scoring_analyzer.parts(texts, fields), self.part_weights
-        bags = parts.weighted(weights, in_place=True)
-        scores = self.classifier.score(bags).averaged_over(parts, weights)
+        scores = self.score_parts(self.scoring_analyzer.parts(texts, fields))
         if corrections := self._reader.corrections:
             for at, label in enumerate(map(corrections.get, identities(texts, fields))):
                 if label and (column := self.classifier.columns.get(label)) is not None:
                     scores.make_certain(at, column)
         return scores
+
+    def score_parts(self, parts: Parts) -> Scores:
+        """By the counts alone. It uses the parts up."""
+        scores = self.classifier.score(parts.weighted(self.part_weights, in_place=True))
+        return scores.averaged_over(parts, self.fitted_weights)
 
     def catch_up(self, *, quick: bool = False) -> bool:
         """Returns whether the copy now equals Redis. If not, it must not be used.
@@ -94,8 +98,8 @@ class Replica:
                 options.fallback_label,
             )
             shares = {name: n / state.examples for name, n in state.generation.fields.items()}
-            self.default_weights = default_weights(shares)
-            self.part_weights = self.default_weights | tuning.part_weights
+            self.default_weights, self.fitted_weights = default_weights(shares), tuning.part_weights
+            self.part_weights = self.default_weights | self.fitted_weights
             if options.boilerplate != self._boilerplate:
                 self._boilerplate = options.boilerplate
                 self.scoring_analyzer = self.analyzer.ignoring(options.boilerplate)

@@ -135,14 +135,14 @@ def _answers(borrow: Borrow, texts: list[str], ignored: list[Passage]) -> list[s
         analyzer = replica.analyzer.ignoring([replace(each, vetoed=False) for each in ignored])
     answers: list[str] = []
     for start in range(0, len(texts), _SLICE):
-        bags = analyzer.bags(texts[start : start + _SLICE], None, replica.part_weights)
+        parts = analyzer.parts(texts[start : start + _SLICE])
         with borrow() as replica:
             classifier, tuning = replica.classifier, replica.metadata.options.tuning
             # A strict threshold of the user's would leave too few votes.
             rules = UnsureRules(
                 classifier.names, DEFAULT_THRESHOLD, tuning.floors if tuning else {}
             )
-            verdicts = classifier.judge(classifier.score(bags))
+            verdicts = classifier.judge(replica.score_parts(parts))
             is_sure = rules.reasons(verdicts) == SURE
             answers += classifier.guesses[np.where(is_sure, verdicts.best, -1)].tolist()
     return answers

@@ -39,7 +39,7 @@ def trials(store: Store, replica: Replica) -> Iterator[tuple[str, Example, Trial
 
     def judge(part: Slice) -> Iterator[tuple[str, Example, Trial]]:
         classifier = part.classifier
-        verdicts = classifier.judge(_held_out(part, replica.part_weights))
+        verdicts = classifier.judge(_held_out(part, replica.fitted_weights))
         answers = verdicts.best, verdicts.confidence, replica.rules.reasons(verdicts) == SURE
         for (id, example), best, confidence, sure in zip(
             part.examples.items(), *(column.tolist() for column in answers), strict=True
@@ -92,7 +92,7 @@ def tune(store: Store, borrow: Borrow) -> Tuning:
 
 
 def _held_out(part: Slice, weights: Weights, mixture: Array | None = None) -> Scores:
-    bags = part.parts.weighted(weights)
+    bags = part.bags(weights)
     scores = part.classifier.score_held_out(bags, part.columns, part.learned, mixture)
     return scores.averaged_over(part.parts, weights)
 
@@ -100,7 +100,7 @@ def _held_out(part: Slice, weights: Weights, mixture: Array | None = None) -> Sc
 def _mixture_terms(weights: Weights, part: Slice) -> fitting.Page:
     assert isinstance(part.classifier, MixtureClassifier)
     terms = part.classifier.mixture_terms(
-        part.parts.weighted(weights), part.columns, fitting.RIVALS, part.learned
+        part.bags(weights), part.columns, fitting.RIVALS, part.learned
     )
     importance = fitting.importance(part.classifier.examples)[part.columns]
     return fitting.Page(terms[part.has_company], importance[part.has_company])

@@ -11,7 +11,7 @@ from bayesq.model_store.storage.examples import Example, texts_and_fields
 from bayesq.model_store.storage.replica import Borrow
 from bayesq.model_store.storage.store import Store
 from bayesq.model_store.text.features import Bags
-from bayesq.model_store.text.parts import Parts
+from bayesq.model_store.text.parts import Parts, Weights
 
 T = TypeVar("T")
 
@@ -25,6 +25,10 @@ class Slice(NamedTuple):
     parts: Parts  # as they are scored
     learned: Bags  # what they added to the counts
     columns: Array  # of their own labels
+    default_weights: Weights
+
+    def bags(self, fitted: Weights) -> Bags:
+        return self.parts.weighted({**self.default_weights, **fitted})
 
     @property
     def has_company(self) -> Array:
@@ -65,5 +69,7 @@ def in_slices(
             if len(examples) < len(found):  # a label is retired, or has come or gone meanwhile
                 analyzed = analyze(examples)
             own = np.array([columns[example.label] for example in examples.values()])
-            result = work(Slice(examples, replica.classifier, *analyzed, own))
+            result = work(
+                Slice(examples, replica.classifier, *analyzed, own, replica.default_weights)
+            )
         yield result

@@ -22,11 +22,12 @@ from bayesq.worker.model_cache import Loading
 from bayesq.worker.process.machine import State, StateMachine, is_refusal
 from bayesq.worker.process.state import WorkerState
 
-_POLL_SECONDS = 0.1
+_POLL_SECONDS = 0.05
 _NEW_TEXTS = 6  # since the last look at a model
 _TEXTS, _CHARACTERS = 1000, 400_000  # in a sample
 _PAGE = 100  # examples
 _BUSY_SHARE = 0.01  # of the time that is spent looking
+_SAVED_SECONDS = 15  # of rest that it can save up, so that a new wrapping is caught at once
 _DAY = 86_400
 
 
@@ -66,7 +67,8 @@ class BoilerplateFinder(StateMachine):
             if isinstance(error, RedisError) and not is_refusal(error):
                 raise
             log_failure(f"{self.activity} in model {model!r}", error)
-        self._rested_at = time.monotonic() + min((time.thread_time() - started) / _BUSY_SHARE, 10)
+        rest = min((time.thread_time() - started) / _BUSY_SHARE, _SAVED_SECONDS)
+        self._rested_at = max(self._rested_at, time.monotonic() - _SAVED_SECONDS) + rest
         return self._wait
 
 

@@ -17,6 +17,7 @@ _STAGED_SECONDS = 3600
 _DAY = 86_400 * 1_000_000
 _MOST_SERIES = 20_000
 _FIRST_TUNING = 20  # examples; fewer teach too little to move the settings
+_SMALL = 500  # examples
 # While a model learns this many examples a second, a tuning would be out of date when it ends.
 _BURST_RATE = 200
 _LONGEST_BURST = 60  # seconds; after that it is tuned all the same
@@ -67,6 +68,8 @@ class ModelUpkeep:
     def _look_at(self, metadata: ModelMetadata, now: int) -> None:
         name, state = metadata.name, metadata.state
         foreign = self._store.is_foreign(state.generation)
+        # A small model is much less careful until its first tuning, which takes only a moment.
+        is_quick = not metadata.options.tuning and state.examples <= _SMALL
         if foreign and not worker_for(self._store, state.generation):
             queue_maintenance(self._namespace, name, "recount")
         elif state.building:
@@ -75,7 +78,7 @@ class ModelUpkeep:
             queue_maintenance(self._namespace, name, "expire")
         elif foreign or not _has_outgrown_tuning(metadata):
             self._due.pop(name, None)
-        elif not self._is_in_a_burst(name, state.changes):
+        elif is_quick or not self._is_in_a_burst(name, state.changes):
             suggest_tuning(self._namespace, name)
 
     def _is_in_a_burst(self, name: str, changes: int) -> bool:
