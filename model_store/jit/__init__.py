@@ -9,6 +9,8 @@ from typing import Any, TypeVar, cast
 import numba
 from numpy.typing import NDArray
 
+from bayesq.model_store.jit.linking import LoopCompiler, register_helper
+
 Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -21,7 +23,8 @@ _SOURCE_FOLDERS = ("bayes", "jit", "text")
 
 def compiled(function: Function) -> Function:
     """A loop that Python calls. It frees the GIL, so a worker's heartbeat goes on meanwhile."""
-    dispatcher: Any = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+    options: dict[str, Any] = {"nogil": True, "pipeline_class": LoopCompiler, **_OPTIONS}
+    dispatcher: Any = numba.njit(cache=True, **options)(function)
     # Numba notices a change only to the function's own file. It also drops a cache of another
     # version, before it unpickles classes that may have moved, so our sources go in the version.
     dispatcher._cache._cache_file._version += f"+{_source_digest()}"
@@ -30,14 +33,14 @@ def compiled(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """A helper that only compiled code calls."""
-    options: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, **_OPTIONS}
-    return cast(Function, numba.njit(**options)(function))
+    register_helper(function, {"forceinline": True, **_OPTIONS})
+    return function
 
 
 def called(function: Function) -> Function:
     """A helper too large to copy into each of its callers, which would be slow to compile."""
-    options: dict[str, Any] = {"no_cpython_wrapper": True, **_OPTIONS}
-    return cast(Function, numba.njit(**options)(function))
+    register_helper(function, _OPTIONS)
+    return function
 
 
 @cache
