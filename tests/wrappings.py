@@ -122,6 +122,10 @@ _ENGLISH = {
             "{text}\n\n> On 4 Mar 2025, at 09:12, Help <a@example.com> wrote:\n>\n{quoted}"
         ),
         "bottom": plain("On 04/03/2025 09:12, Example Support wrote:\n{quoted}\n\n{text}"),
+        "notes": plain("Tom Becker wrote on 03/04/2026 10:11:\n{quoted}\n\n{text}"),
+        "notes above": plain("{text}\n\nTom Becker wrote on 03/04/2026 10:11:12 AM:\n\n{other}"),
+        "no colon": plain("Tom Becker wrote\n{quoted}\n\n{text}"),
+        "no colon above": plain("{text}\n\nOn 3 May 2025, 09:12, Tom wrote\n\n{other}"),
         "yahoo": plain(
             "{text}\n\n    On Tuesday, March 4, 2025, 09:12 GMT, Help wrote:\n\n {other}"
         ),
@@ -140,6 +144,8 @@ _CHINESE = {
     "signature": {
         "phone": plain("你好，\n\n{text}\n\n发自我的iPhone"),
         "one line": plain("客服你好，{text} 发自我的华为手机"),
+        "commas in one line": plain("您好，{text}，谢谢！发自我的华为手机"),
+        "comma and phone in one line": plain("{text}，发自我的iPhone"),
         "thanks": plain("您好！\n{text}\n谢谢！\n王小明"),
         "letter": plain(
             "尊敬的客服人员：\n\n　　您好！{text}\n\n此致\n敬礼"
@@ -187,6 +193,7 @@ _CHINESE = {
             "<div>{text}</div><p>在 2025-03-04 09:12:00，客服 写道：</p>"
             '<blockquote id="isReplyContent"><div>{other}</div></blockquote>'
         ),
+        "wechat": plain("「客服：{other}\n请问还有问题吗」\n- - - - - - - - - - - - - - -\n{text}"),
         "taiwan": plain(
             "{text}\n\n寄件者: 客服\n寄件日期: 2025年3月4日\n收件者: 小雨\n主旨: 諮詢\n\n{other}"
         ),

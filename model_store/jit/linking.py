@@ -4,6 +4,8 @@ Left to itself, Numba optimises and assembles each helper alone, again within ea
 and once more for each constant that it is passed. That takes over twice as long.
 """
 
+# mypy: allow-untyped-calls
+
 from collections.abc import Callable
 from functools import cache
 from typing import Any

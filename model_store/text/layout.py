@@ -19,7 +19,7 @@ from bayesq.model_store.text.lines import (
     find_breaks,
     find_lines,
 )
-from bayesq.model_store.text.quotes import set_depths, skip_headers, split_run_on
+from bayesq.model_store.text.quotes import mark_chat_quote, set_depths, skip_headers, split_run_on
 from bayesq.model_store.text.signatures import mark_signature, signature_start
 
 NAMES = ("body", "greeting", "signature", "quote")  # by role
@@ -70,6 +70,8 @@ def _divide(text: Text, bounds: Array, breaks: Array, room: Array, layout: Layou
         lines = room[: split_run_on(text, room) if count == 1 else count]
         opening = closing = 0
         own = lines[skip_headers(text, lines) if len(lines) > 2 else 0 :]
+        if len(own) > 2:
+            mark_chat_quote(text, own)
         forwarded = len(own) > 1 and set_depths(text, own)
         # The body is the newest mail that says something, or else the newest that has any words.
         for attempt in range(2 * _DEEPEST if count else 0):

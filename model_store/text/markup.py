@@ -4,7 +4,9 @@ HTML libraries keep no such places, and take quadratic time over deeply nested t
 """
 
 import re
-from collections import Counter
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from functools import cached_property
 from html import unescape
 from typing import NamedTuple
 
@@ -23,21 +25,27 @@ _BLOCKS = _PARAGRAPHS | {
 _SPACED = {"td", "th", "img", "button", "option", "input"}
 _EMPTY = {"br", "hr", "img", "meta", "link", "input", "col", "area", "base", "wbr", "source"}
 _SELF_ENDING = {"p", "li", "td", "tr"}  # by the next of their kind
-_UNSEEN = {name: re.compile(rf"</{name}\s*>", re.I) for name in ("style", "script", "title", "xml")}
+_UNSEEN = {"style", "script", "title", "xml"}
 _INLINE = {"a", "b", "i", "u", "em", "strong", "span", "font", "code", "small", "head", "o:p"}
 
 _KNOWN = "|".join(sorted({*_BLOCKS, *_SPACED, *_INLINE, *_UNSEEN, "meta"}))
 _FIRST_TAG = re.compile(rf"\s*<(?:{_KNOWN})>", re.I)
-_TAG = re.compile(rf"<(?:!doctype html|/(?:{_KNOWN})>|br ?/?>|(?:{_KNOWN})\s[a-z]+=)", re.I)
+_VALUES = r"""(?:\s++[\w:-]++=(?:"[^"<]*+"|'[^'<]*+'|[^\s<>]++))++\s*+/?>"""
+_TAG = re.compile(rf"<(?:!doctype html|/(?:{_KNOWN})>|br ?/?>|(?:{_KNOWN}){_VALUES})", re.I)
 _HAS_LAYOUT = re.compile(rf"<(?:br|{'|'.join(sorted(_BLOCKS))})[\s/>]", re.I)
 _ENTITY = r"&(?:#\d{1,7};?|#x[\da-f]{1,6};?|[a-z][a-z\d]{1,31};|nbsp)"
 _ENTITIES = re.compile(_ENTITY, re.I)
-# Whatever is left open runs to the end, so that no search is made twice.
+_NAME = r"[a-z][a-z\d-]*+(?::[a-z\d]++)?"
+_CLOSING = re.compile(rf"</({_NAME})\s*+>", re.I | re.A)
+_OPENING = rf"<(?P<slash>/?)(?P<name>{_NAME})(?=[\s/>])"
 _MARKUP = re.compile(
-    r"<(?P<slash>/?)(?P<name>[a-z][a-z\d-]*+(?::[a-z\d]++)?)(?=[\s/>])"
-    r"""(?P<attributes>(?:[^>=]++|=\s*+(?:"[^"]*+"?|'[^']*+'?)?)*)>?"""
-    rf"|<!--.*?(?:-->|\Z)|<[!?][^>]*+>?|{_ENTITY}",
+    rf"""{_OPENING}(?P<attributes>(?:[^>=]++|=\s*+(?:"[^"]*+"?|'[^']*+'?)?)*)(?:>|(?P<open>))"""
+    rf"|<!--.*?(?:-->|(?P<open_comment>)\Z)|<[!?][^<>]*+>|{_ENTITY}",
     re.I | re.S | re.A,
+)
+# For the rest of a text in which something is left open. It never searches past the next "<".
+_LOOSE_MARKUP = re.compile(
+    rf"{_OPENING}(?P<attributes>[^<>]*+)>|<[!?][^<>]*+>|{_ENTITY}", re.I | re.A
 )
 _ATTRIBUTE = re.compile(r"""([^\s=]++)(?:\s*+=\s*+("[^"]*+"?|'[^']*+'?|\S*+))?""")
 _HIDING_STYLE = re.compile(
@@ -92,9 +100,12 @@ class _Element(NamedTuple):
 def visible(source: str) -> Visible:
     """Plain text stays as it is, but for entities such as `&amp;`."""
     is_html = _FIRST_TAG.match(source) or _TAG.search(source)
-    page = _Page(keeps_lines=not (is_html and _HAS_LAYOUT.search(source)))
+    page = _Page(source, keeps_lines=not (is_html and _HAS_LAYOUT.search(source)))
     pattern, at = _MARKUP if is_html else _ENTITIES, 0
     while found := pattern.search(source, at):
+        if found.lastgroup in ("open", "open_comment"):
+            pattern = _LOOSE_MARKUP
+            continue
         if found.start() > at:
             page.write(source[at : found.start()], at, found.start())
         at = found.end()
@@ -105,23 +116,35 @@ def visible(source: str) -> Visible:
                 page.close(name, at)
             elif name not in _UNSEEN:
                 page.open(name, found["attributes"].lower(), at)
-            elif not found["attributes"].endswith("/"):
-                end = _UNSEEN[name].search(source, at)
-                if end and name == "style":
-                    page.take_styles(source[at : end.start()].lower())
-                at = end.end() if end else len(source)
+            elif not found["attributes"].endswith("/") and (end := page.next_closing(name, at)):
+                if name == "style":
+                    page.take_styles(source[at:end].lower())
+                at = end
     page.write(source[at:], at, len(source))
     return page.visible
 
 
 class _Page:
-    def __init__(self, *, keeps_lines: bool) -> None:
+    def __init__(self, source: str, *, keeps_lines: bool) -> None:
+        self._source = source
         self.visible = Visible([], [])
         self._open = [_Element(keeps_lines=keeps_lines)]
         self._open_names = Counter[str]()
         self._hidden_names = set[str]()
         self._breaks = 2  # since the last visible character
         self._after_outlook_header = False
+
+    def next_closing(self, name: str, at: int) -> int:
+        """Where the next closing tag of this name starts, or 0."""
+        places = self._closings[name]
+        return places[bisect_left(places, at)] if places and places[-1] >= at else 0
+
+    @cached_property
+    def _closings(self) -> dict[str, list[int]]:
+        places = defaultdict[str, list[int]](list)
+        for found in _CLOSING.finditer(self._source):
+            places[found[1].lower()].append(found.start())
+        return places
 
     def write(self, text: str, start: int, end: int) -> None:
         element = self._open[-1]
@@ -157,6 +180,9 @@ class _Page:
             self.close(name, at)
         parent = self._open[-1]
         element = parent if name in _EMPTY else self._styled(parent, name, attributes)
+        may_hide = name not in _SELF_ENDING and (element.hidden or element.tiny)
+        if may_hide and not self.next_closing(name, at):  # then the text only speaks of the tag
+            element = parent._replace(name=name)
         if not element.hidden:
             self._separate(name, at)
         if name not in _EMPTY:

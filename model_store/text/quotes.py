@@ -12,6 +12,8 @@ from bayesq.model_store.text.cues import Text, match, next_clause, skip, survey
 from bayesq.model_store.text.lines import BODY, INTRODUCTION, SIGNATURE, set_line
 
 _COLON, _DASH, _BAR, _AT = map(ord, ":-|@")
+_CORNER, _CLOSING_CORNER, _QUOTES = map(ord, '「」"')
+_VERBS = cue.WROTE | cue.WRITES
 _HEADERS = cue.SENDER | cue.HEADER | cue.MAIL_HEADER
 _SEPARATORS = cue.SEPARATOR | cue.FORWARD
 _REACH = 250  # characters within which an introduction shows what it is
@@ -71,8 +73,10 @@ def set_depths(text: Text, lines: Array) -> bool:
     for index in range(len(lines)):
         line = lines[index]
         if index >= last:
+            is_above = index + 1 < len(lines) and lines[index + 1]["depth"] > line["depth"]
             may_attribute = line["cues"] & cue.ON or text.codes[line["end"] - 1] == _COLON
-            size = _attribution_lines(text, lines, index) if may_attribute else 0
+            may_attribute |= is_above and text.kinds[line["end"] - 1] > kind.MARK
+            size = _attribution_lines(text, lines, index, is_above) if may_attribute else 0
             if _is_separator(text, line) or _starts_headers(text, lines, index):
                 last, attributed = index + 1, False
                 forwarded |= line["cues"] & cue.FORWARD != 0
@@ -92,6 +96,20 @@ def set_depths(text: Text, lines: Array) -> bool:
         line["depth"] += unmarked
         introduced = False
     return forwarded
+
+
+@inlined
+def mark_chat_quote(text: Text, lines: Array) -> None:
+    """WeChat starts a reply with the old message in quotation marks, and then "- - - -"."""
+    if text.codes[lines[0]["start"]] not in (_CORNER, _QUOTES):
+        return
+    for index in range(1, len(lines)):
+        rule, last = lines[index], text.codes[lines[index - 1]["end"] - 1]
+        is_rule = rule["word"] == rule["end"] and text.codes[rule["start"]] == _DASH
+        if is_rule and last in (_CLOSING_CORNER, _QUOTES):
+            for quoted in range(index + 1):
+                lines[quoted]["depth"] += 1
+            return
 
 
 @inlined
@@ -148,7 +166,7 @@ def _has_address(text: Text, start: int, end: int) -> bool:
 
 
 @called
-def _attribution_lines(text: Text, lines: Array, index: int) -> int:
+def _attribution_lines(text: Text, lines: Array, index: int, is_above_quote: bool) -> int:
     """How many lines an "On Monday, Ann wrote:" takes, if one starts here."""
     line = lines[index]
     start, end = line["word"], line["end"]
@@ -160,15 +178,21 @@ def _attribution_lines(text: Text, lines: Array, index: int) -> int:
             stop = _attribution_end(text, start, min(last["end"], start + _REACH), size > 1)
             if stop and (text.codes[last["end"] - 1] == _COLON or last["end"] - stop < 5):
                 return size
-    if text.codes[end - 1] != _COLON or not 0 < end - start < _REACH:
+    if not 0 < end - start < _REACH:
         return 0
-    found = survey(text, max(start, end - 12), end, 0).cues
-    if index + 1 < len(lines) and lines[index + 1]["depth"] > line["depth"]:
-        return int(found & (cue.WROTE | cue.WRITES) != 0 or _has_address(text, start, end))
-    dated = is_digit(text.codes[start])
-    if found & cue.WROTE or dated:
-        return int(_has_address(text, start, end) or (found & cue.WROTE != 0 and dated))
-    return 0
+    has_colon, tail = text.codes[end - 1] == _COLON, survey(text, max(start, end - 12), end, 0)
+    if has_colon:
+        dated, wrote = is_digit(text.codes[start]), tail.cues & cue.WROTE != 0
+        if (is_above_quote and tail.cues & _VERBS) or (wrote and dated):
+            return 1
+        if (is_above_quote or wrote or dated) and _has_address(text, start, end):
+            return 1
+    if not (tail.digits or tail.cues & _VERBS):
+        return 0
+    # Little but a name, the verb and a date, in any order.
+    found = survey(text, start, end, _VERBS | cue.ON)
+    fits = found.small <= 2 if is_above_quote else found.small == 0 and found.digits >= 8
+    return int(fits and found.cues & _VERBS != 0 and not found.cues & cue.PERSONAL)
 
 
 @called
@@ -179,7 +203,7 @@ def _attribution_end(text: Text, start: int, end: int, dated: bool) -> int:
         cues, stop = match(text, at, end)
         if cues & cue.PERSONAL or (cues & cue.ON and at > start and not numbers):
             break
-        if cues & cue.WROTE:
+        if cues & cue.WROTE or (cues & cue.WRITES and stop == end and numbers > 1):
             return stop if not dated or numbers > 1 or _has_address(text, start, at) else 0
         numbers += is_digit(text.codes[at])
         words += 1

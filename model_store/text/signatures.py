@@ -5,17 +5,19 @@ from typing import Any
 from bayesq.model_store.jit import Array, called, inlined
 from bayesq.model_store.text import characters as kind
 from bayesq.model_store.text import cues as cue
+from bayesq.model_store.text.characters import is_digit
 from bayesq.model_store.text.cues import Survey, Text, match, next_clause, skip, survey, words_in
 from bayesq.model_store.text.lines import BODY, SIGNATURE
 
 # How sure it is that the lines from here on are a signature. Any sentence ends a possible one, a
-# sentence about the writer ends a likely one, and nothing ends a certain one.
-_NONE, _POSSIBLE, _LIKELY, _CERTAIN = range(4)
+# sentence about the writer ends a likely one, and nothing ends a certain one. A rule stands alone.
+_NONE, _RULE, _POSSIBLE, _LIKELY, _CERTAIN = range(5)
 _OPENS_SIGNATURE = cue.SENT | cue.SIGN_OFF | cue.NOTICE | cue.LABEL
 _COMMA, _DASH, _STOP, _COLON, _LONG_DASH, _LESS, _AT = map(ord, ",-.:—<@")
 _SENTENCE_ENDS = tuple(map(ord, ".!?。-—"))
 _LONGEST_SIGNATURE, _LONGEST_FOOTER = 30, 10  # lines
 _NAME_LINE, _SHORT_LINE, _LONGEST_NOTICE, _SHORT_MAIL = 40, 80, 400, 400  # characters
+_FEW_WORDS = 4  # a body of no more than these may be only a heading for what follows
 
 
 @called
@@ -40,7 +42,7 @@ def mark_signature(text: Text, lines: Array, first: int) -> None:
             opens = _opening(text, lines, index, has_body, is_short, left)
         if opens:
             state = max(state, opens if has_body else _POSSIBLE)
-        elif state and _is_body_again(text, line, state):
+        elif state and (_is_body_again(text, line, state) or _is_form_entry(text, lines, index)):
             state = _NONE
         elif state and has_body and _name_end(text, line["word"], line["end"]):
             state = _LIKELY
@@ -49,6 +51,7 @@ def mark_signature(text: Text, lines: Array, first: int) -> None:
         if state:
             line["part"] = SIGNATURE
         has_body |= not state
+        state = _NONE if state == _RULE else state
 
 
 @inlined
@@ -66,9 +69,11 @@ def _opening(
     """How sure it is that a signature starts with this line."""
     line = lines[index]
     start, word, end, cues = line["start"], line["word"], line["end"], line["cues"]
-    if line["marked"]:
+    if line["marked"] and not _is_the_message(text, lines, index, index):
         return _LIKELY
     if word == end:
+        if left and _is_the_message(text, lines, index, index + 1):
+            return _RULE
         dashes = end - start == 2 and text.codes[start] == text.codes[start + 1] == _DASH
         is_rule = end - start > 2 or text.codes[start] == _LONG_DASH
         return _CERTAIN if dashes else _POSSIBLE if is_rule and has_body else _NONE
@@ -89,15 +94,62 @@ def _opening(
     name_end = _name_end(text, word, end)
     if name_end:
         alone = name_end == end and (line["after_gap"] or word > start)
-        if _has_contact_details(text, lines, index) or (alone and left == 0):
+        if _has_contact_details(text, lines, index):
             return _LIKELY
+        if alone and left == 0:  # "Wrong Size" looks like a name too
+            return _LIKELY if word > start or _said(text, lines, index)[0] > _FEW_WORDS else _NONE
         if alone and _is_followed_by_signature(text, lines, index):
             return _POSSIBLE
     if cues & cue.LABEL or (text.kinds[word] == kind.UNIT and end - word < 25):
         found = survey(text, word, end, 0)
         if found.cues & cue.LABEL and not found.cues & cue.PERSONAL:
-            return _POSSIBLE
+            has_detail = found.small < 3 or found.digits or found.cues & cue.CONTACT
+            return _POSSIBLE if has_detail else _NONE
     return _NONE
+
+
+@called
+def _said(text: Text, lines: Array, stop: int) -> tuple[int, int]:
+    """The words and digits of the body above a line, counted until they are more than a few."""
+    words = digits = 0
+    for index in range(stop):
+        start, end = lines[index]["word"], lines[index]["end"]
+        if lines[index]["part"] == BODY:
+            found = survey(text, start, min(end, start + _SHORT_LINE), cue.GREETING | cue.ADDRESSEE)
+            words, digits = words + words_in(found), digits + found.digits
+            if words > _FEW_WORDS:
+                break
+    return words, digits
+
+
+@called
+def _is_the_message(text: Text, lines: Array, stop: int, index: int) -> bool:
+    """Whether a line is what the writer has to say, with only a heading above `stop`."""
+    words, digits = _said(text, lines, stop)
+    word, end = lines[index]["word"], lines[index]["end"]
+    if words > _FEW_WORDS or words + digits == 0:
+        return False
+    if digits > 1 and words <= 2 and is_digit(text.codes[lines[stop - 1]["end"] - 1]):
+        return True  # such as "Ticket 123"
+    found = survey(text, word, min(end, word + _SHORT_LINE), 0)
+    return _is_sentence(found) and not _name_end(text, word, end)
+
+
+@inlined
+def _is_form_entry(text: Text, lines: Array, index: int) -> bool:
+    """Such as "Reason: Wrong Size", which a form may have below its contact details."""
+    if lines[index]["cues"] & (cue.LABEL | cue.CONTACT) or not _has_key(text, lines[index]):
+        return False
+    is_below_details = lines[index - 1]["cues"] & cue.LABEL and _has_key(text, lines[index - 1])
+    return bool(is_below_details and (_has_key(text, lines[0]) or _said(text, lines, index)[0] < 3))
+
+
+@called
+def _has_key(text: Text, line: Any) -> bool:
+    at, end = line["word"], min(line["end"] - 1, line["word"] + _NAME_LINE)
+    while at < end and (text.kinds[at] != kind.MARK or text.codes[at] == _DASH):
+        at += 1
+    return bool(at < end and text.codes[at] == _COLON)
 
 
 @inlined
@@ -139,15 +191,19 @@ def signature_start(text: Text, start: int, end: int) -> int:
                 before -= 1
             is_sentence = text.codes[before] in _SENTENCE_ENDS or text.kinds[at] == kind.CAPITAL
             is_sentence |= text.kinds[at] == kind.UNIT and before < at - 1
+            # Chinese joins sentences with commas. A short cue such as 使用 is too common there.
+            is_clause = text.codes[before] == _COMMA and text.kinds[at] == kind.UNIT
+            is_sentence |= is_clause and (cues & cue.SENT == 0 or stop - at > 2)
             if is_sentence and _is_closing(text, cues, at, stop, end):
                 # In "No. Thanks", the thanks are much of what is said.
                 enough = (
                     not cues & cue.SIGN_OFF
                     or words_in(survey(text, max(start, at - 40), at, 0)) > 2
                 )
-                while text.codes[before] in (_DASH, _LONG_DASH) and before > start:
+                while enough and text.codes[before] in (_DASH, _LONG_DASH) and before > start:
                     at, before = before, before - 1
-                return at if enough else end
+                if enough:
+                    return min(at, before) if is_clause else at
         at = next_clause(text, stop - 1, end)
     return end
 

@@ -137,6 +137,12 @@ def test_a_wrapped_text_has_the_body_of_the_clean_one(language, kind):
         "Hello Kitty card designs are gone",
         "收不到短信\n来自手机银行的验证码一直没有",
         "客服态度很差，一直不回复",
+        "一直登录不了账户，使用华为手机",
+        "when price <a limit=5 the order fails, and a total > 9 too",
+        "Order 1234\n\nWrong Size",
+        "Problem with my order\n\nRefund Please",
+        "东西收到了\n\n马上退",
+        "Help please\nEmail: cannot log in",
     ],
 )
 def test_a_writers_own_words_are_all_body(text):
@@ -159,6 +165,18 @@ def test_a_writers_own_words_are_all_body(text):
         ("it broke -- sent from my phone", "it broke"),
         ("it broke\nOn Monday, Help wrote:\nis it fine?", "it broke"),
         ("> only a quote", "only a quote"),
+        ("Ticket 123\n--\nrefund please", "ticket 123 refund please"),
+        ("Ticket 123\n-----\nWrong Size", "ticket 123 wrong size"),
+        (
+            "Order placed.\n-- \nIt was charged twice.\nWhy?",
+            "order placed. it was charged twice. why?",
+        ),
+        ("The server wrote garbage to 2 disks\n> bad block", "the server wrote garbage to 2 disks"),
+        ("Name: Tom\nEmail: a@b.co\nReason: Cancel Plan", "name: tom reason: cancel plan"),
+        ("姓名：王伟\n手机：13900000000\n类型：退款", "姓名:王伟 类型:退款"),
+        ("a question<div class=signature>where is my card?</div>", "a question where is my card?"),
+        ("the card has still not arrived\n\nAnn Lee", "the card has still not arrived"),
+        ("您好，查话费。谢谢！发自我的华为手机", "查话费。谢谢!"),
         ("FYI, see below\n\n-----Original Message-----\nFrom: Ann\n\nHi,\nit broke", "it broke"),
         (
             "Hi Bob,\nThanks\n\nBegin forwarded message:\n\n> From: a@b.co\n>\n> it broke",
@@ -185,7 +203,12 @@ def test_the_body_is_the_newest_words_that_say_something(text, body):
     [
         ("<P>re<B>fund</B>\r\n me</P>now<br>ok", "refund me\nnow\nok"),
         ("<p hidden>a<p>b &lt;i&gt; &amp;amp; <c@d.co></p>", "b <i> &amp; <c@d.co>"),
-        ("<head><title>a</title><body>b<!-- <p>c --><script>d</p>", "b"),
+        ("<head><title>a</title><body>b<!-- <p>c --><script>d</script>", "b"),
+        ("my </div> and <script> fail, </style> <style> too", "my and fail, too"),
+        ("<head><title>a</head><body>b</body>", "a\nb"),
+        ("<p>a <template> b <!-- c <? d</p>", "a b <!-- c <? d"),
+        ("<p>a <a b='c>d</a> e <a f=5 g", "a d e <a f=5 g"),
+        ("my <span style='display:none'> is shown", "my is shown"),
         ("<div style='opacity:0.5'>a</div><div style='OPACITY: 0'>b<div>c</div>d</div>", "a"),
         ("<pre>a\nb</pre><table><tr><td>c<td>d</table>", "a\nb\nc d"),
         ("<style>.a, .b p {display:none}</style><p class='c a'>x</p><p class=b>y</p>", "y"),
@@ -208,7 +231,10 @@ def test_the_words_after_much_markup_are_read_and_explained(start):
 
 @pytest.mark.parametrize(
     "piece",
-    ["<div>", "</b>", "<a b='", "<a ", " a=b", "<!--", "&#1", "<blockquote>x", "a@", "On 1 "],
+    [
+        *("<div>", "</b>", "<a b='", "<a ", " a=b", "<!--", "&#1", "<blockquote>x", "a@", "On 1 "),
+        *("<style>", "<?", '<a " b="', "<!-- >", "<i hidden>"),
+    ],
 )
 def test_hostile_markup_is_read_to_its_end(piece):
     """In quadratic time, any of these would outlast the test's timeout."""
