@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -90,18 +90,18 @@ def _zip(given: Input) -> Table:
         raise FileError("the zip has no files")
     root = folder_names.common_folder(data)
     inside = [name.removeprefix(root) for name in data]
-    if options.sheet or not folder_names.is_one_set(inside):
-        # With one file in the zip, --sheet may mean a sheet of that file.
-        is_inner = len(data) == 1 and not data[0].endswith(options.sheet or "")
-        name = chosen_part(data, None if is_inner else options.sheet, "file")
-        file = given.stack.enter_context(archive.open(name))
-        options = options if is_inner else replace(options, sheet=None)
-        table = _read(Input(name.lower(), file, options, given.labelled, given.stack, True))
-        return replace(table, format=f"{name!r} in a zip: {table.format}")
-    files = folder.Folder(
-        inside, lambda name: archive.open(root + name), options, labelled=given.labelled
-    )
-    return files.table()
+    if not options.sheet and folder_names.is_one_set(inside):
+        with suppress(folder_names.HoldsTablesError):
+            return folder.Folder(
+                inside, lambda name: archive.open(root + name), options, labelled=given.labelled
+            ).table()
+    # With one file in the zip, --sheet may mean a sheet of that file.
+    is_inner = len(data) == 1 and not data[0].endswith(options.sheet or "")
+    name = chosen_part(data, None if is_inner else options.sheet, "file")
+    file = given.stack.enter_context(archive.open(name))
+    options = options if is_inner else replace(options, sheet=None)
+    table = _read(Input(name.lower(), file, options, given.labelled, given.stack, True))
+    return replace(table, format=f"{name!r} in a zip: {table.format}")
 
 
 def _rows_or_lines(given: Input) -> Table:

@@ -1,6 +1,7 @@
 """Many files: a folder for each label, a file for each label, or a Rasa project."""
 
 import os
+import re
 import statistics
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -11,7 +12,7 @@ from typing import IO, Any, NamedTuple
 
 from bayesq.files import limits
 from bayesq.files.decoding import TextFile
-from bayesq.files.failures import Choice, FileError, Question, in_words, named
+from bayesq.files.failures import Choice, FileError, Question, in_words, listed, named
 from bayesq.files.readers import folder_names, mail
 from bayesq.files.readers.folder_names import HIDDEN, MAIL, TABLE, top_folder
 from bayesq.files.readers.spool import first_bytes
@@ -56,22 +57,36 @@ class Folder:
         elif labelled and not folder_names.has_label_folders(names):
             self._labels, self._format = folder_names.labels_by_file(names), "a file for each label"
             self._names, self._by_line = list(self._labels), options.text_per != "file"
-            if max(map(self._count_lines, self._names)) < 2:  # each is one text, with no label
-                raise FileError(folder_names.NO_LABELS)
-        elif labelled and not options.text_per and not self._has_mail:
-            self._ask_if_lines_may_be_texts()
+            self._check_label_files(self._labels, is_told=bool(options.text_per))
+        elif labelled:
+            folder_names.refuse_splits(set(map(top_folder, names)))
+            if not options.text_per and not self._has_mail:
+                self._ask_if_lines_may_be_texts()
 
     def table(self) -> Table:
         names = ["file", "folder", "text", *mail.HEADERS * self._has_mail]
         format_ = self._format + ", a text a line" * (self._by_line and not self._has_mail)
         return Table(format_, self._records, self._progress, "file", names, label="folder")
 
+    def _check_label_files(self, labels: dict[str, str], *, is_told: bool) -> None:
+        if all(len(self._first_lines(name)) < 2 for name in labels):  # each is one text
+            raise FileError(folder_names.NO_LABELS)
+        if is_told or self._has_mail:
+            return
+        folder_names.refuse_tables([name for name in labels if _is_table(self._first_lines(name))])
+        if 4 * sum(any(map(str.isdigit, label)) for label in labels.values()) >= 3 * len(labels):
+            raise Question(
+                f"cannot tell whether names such as {listed(list(labels.values()), 3)} are labels; "
+                "if so give --text-per line, and if not put the files in a folder for each label",
+                "text_per",
+                [Choice("line", "each file is a label, and each line a text")],
+            )
+
     def _ask_if_lines_may_be_texts(self) -> None:
         names = [name for name in self._names if "/" in name]
         most = max(Counter(map(top_folder, names)).values())
-        if most <= 3 and statistics.median(map(self._count_lines, names)) >= (
-            2 if most == 1 else 10
-        ):
+        lengths = (len(self._first_lines(name)) for name in names)
+        if most <= 3 and statistics.median(lengths) >= (2 if most == 1 else 10):
             raise Question(
                 "the label folders have few files, of several lines each; "
                 "give --text-per line or --text-per file",
@@ -79,12 +94,13 @@ class Folder:
                 [Choice("line", "each line is a text"), Choice("file", "each file is a text")],
             )
 
-    def _count_lines(self, name: str) -> int:
-        """Up to a hundred."""
+    def _first_lines(self, name: str) -> list[str]:
         with suppress(FileError, OSError), self._open(name) as file:
             lines = TextFile(file, self._encoding or "latin-1").lines()
-            return len(list(islice(filter(str.strip, lines), 100)))
-        return 0
+            # Without its NULs, UTF-16 shows its tabs and marks as the other encodings do.
+            starts = (line[: limits.MIB].replace("\0", "").strip() for line in lines)
+            return list(islice(filter(None, starts), 20))
+        return []
 
     def _is_mail(self, name: str) -> bool:
         with suppress(FileError, OSError), self._open(name) as file:
@@ -132,6 +148,10 @@ class Folder:
                 raise FileError(f"over {limits.in_words(limits.RECORD)}")
             else:
                 yield _Text("".join(TextFile(file, self._encoding).blocks()))
+
+
+def _is_table(lines: list[str]) -> bool:
+    return sum(bool(re.search("\t|_!_|__label__", line)) for line in lines) > 0.8 * len(lines)
 
 
 def _printable(name: str) -> str:

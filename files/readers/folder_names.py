@@ -1,6 +1,7 @@
 """What the names of a folder's files say about how it is laid out."""
 
 import re
+from collections.abc import Collection
 from pathlib import PurePosixPath
 
 from bayesq.files.failures import FileError, listed
@@ -13,11 +14,27 @@ TABLE = re.compile(r"\.(?:csv|tsv|jsonl|ndjson|xlsx?|parquet|gz|zip)$", re.IGNOR
 MAILDIR = re.compile(r"/(?:cur|new)/\d{9}[^/]*$")
 MAIL = re.compile(rf"\.(?:eml|mbox)$|(?:^|/)mbox$|{MAILDIR.pattern}", re.IGNORECASE)
 YAML = re.compile(r"\.ya?ml$", re.IGNORECASE)
-NO_LABEL = re.compile(r"train(?:ing)?|test|dev|val(?:id(?:ation)?)?|.*\d.*", re.IGNORECASE)
+SPLIT = re.compile(r"(?<![^._ -])(train|test|dev|val)(?:ing|id|idation)?(?![^._ -])", re.IGNORECASE)
 NO_LABELS = (
     "the folder has no label folders with files in them, such as billing/1.txt, and no file for "
     "each label, such as billing.txt; give the folder that holds those, or one file"
 )
+
+
+class HoldsTablesError(FileError):
+    """Each file has labels of its own, so its name is none."""
+
+
+def refuse_tables(tables: list[str]) -> None:
+    if tables:
+        raise HoldsTablesError(
+            f"the folder holds tables, such as {listed(tables, 3)}; give one of them"
+        )
+
+
+def refuse_splits(names: Collection[str]) -> None:
+    if splits := _splits(names):
+        raise FileError(f"{listed(splits, 3)} are parts of a data set, not labels; give one's path")
 
 
 def rasa_files(names: list[str]) -> list[str]:
@@ -50,18 +67,15 @@ def top_folder(name: str) -> str:
 def labels_by_file(names: list[str]) -> dict[str, str]:
     """Files that are named for their labels, as billing.txt or reviews.pos."""
     files = mailboxes(names) or [n for n in names if "/" not in n and not ABOUT.search(n)]
-    if tables := [name for name in files if TABLE.search(name) or name.endswith(".json")]:
-        raise FileError(f"the folder holds tables, such as {listed(tables, 3)}; give one of them")
+    refuse_tables([name for name in files if TABLE.search(name) or name.endswith(".json")])
+    refuse_splits(files)
     if len(files) == 1:
         raise FileError(f"{NO_LABELS}, such as {files[0]!r}")
     paths = {name: PurePosixPath(name) for name in files}
     by_suffix = len({path.stem for path in paths.values()}) == 1
-    labels = {name: path.suffix[1:] if by_suffix else path.stem for name, path in paths.items()}
-    mostly_names = 2 * sum(not NO_LABEL.fullmatch(each) for each in labels.values()) > len(labels)
-    are_mails = any(path.suffix.lower() == ".eml" for path in paths.values())
-    if not mostly_names or are_mails or _has_splits(files):
+    if not files or any(path.suffix.lower() == ".eml" for path in paths.values()):
         raise FileError(NO_LABELS)
-    return labels
+    return {name: path.suffix[1:] if by_suffix else path.stem for name, path in paths.items()}
 
 
 def is_one_set(names: list[str]) -> bool:
@@ -71,7 +85,8 @@ def is_one_set(names: list[str]) -> bool:
     outermost = [name for name in names if "/" not in name]
     has_tables = any(TABLE.search(name) or name.endswith(".json") for name in outermost)
     mostly_tables = 2 * sum(bool(TABLE.search(name)) for name in names) >= len(names)
-    is_choice = has_tables or mostly_tables or mailboxes(names) or _has_splits(names)
+    has_splits = _splits(outermost) or {"train", "test"} <= {PurePosixPath(n).stem for n in names}
+    is_choice = has_tables or mostly_tables or mailboxes(names) or has_splits
     return len(names) > 1 and not is_choice
 
 
@@ -85,5 +100,7 @@ def common_folder(names: list[str]) -> str:
     return root
 
 
-def _has_splits(names: list[str]) -> bool:
-    return {"train", "test"} <= {PurePosixPath(name).stem for name in names}
+def _splits(names: Collection[str]) -> list[str]:
+    """Among many other names, train may well be a label."""
+    found = {name: split[1].lower() for name in sorted(names) if (split := SPLIT.search(name))}
+    return list(found) if {"train"} < set(found.values()) and 3 * len(found) >= len(names) else []

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from bayesq.files import FileError, Question
@@ -50,12 +52,49 @@ def test_a_file_for_each_label_has_a_text_a_line(read, save, tmp_path, name):
     assert sorted(read(tmp_path)) == EXAMPLES
 
 
-@pytest.mark.parametrize("names", [("train", "test", "class"), ("ticket1", "ticket2")])
-def test_other_files_side_by_side_are_not_labels(read, save, tmp_path, names):
+@pytest.mark.parametrize(
+    "names",
+    [
+        "train.txt test.txt class.txt",
+        "news.train.txt news.val.txt",
+        "train/urls.txt train/card/1.txt test/urls.txt test/card/1.txt",
+        "mail-train/1.txt mail-test/1.txt",
+    ],
+)
+def test_the_parts_of_a_data_set_are_not_labels(read, save, tmp_path, names):
+    for name in names.split():
+        save(name, "late card\nlost card\n")
+    with pytest.raises(FileError, match=r"parts of a data set.*give one"):
+        read(tmp_path)
+
+
+@pytest.mark.parametrize("names", ["2fa card tier1", "train bus", "train test a b c d e"])
+def test_a_labels_file_may_have_any_name(read, save, tmp_path, names):
+    for name in names.split():
+        save(f"{name}.txt", "late card\nlost\tcard\n")
+    assert {label for _, label in read(tmp_path)} == set(names.split())
+
+
+@pytest.mark.parametrize("names", [("0", "1"), ("ticket1", "ticket2")])
+def test_numbered_files_are_labels_only_if_the_user_says_so(read, save, tmp_path, names):
     for name in names:
         save(f"{name}.txt", "late card\nlost card\n")
-    with pytest.raises(FileError, match="no file for each label"):
+    with pytest.raises(Question, match="--text-per line"):
         read(tmp_path)
+    assert {label for _, label in read(tmp_path, text_per="line")} == set(names)
+
+
+@pytest.mark.parametrize("line", ["{0}\t{1}\n", "{1}_!_{0}\n", "__label__{1} {0}\n"])
+def test_files_with_labels_inside_are_tables_to_choose_from(read, save, tmp_path, line):
+    examples = [(f"{text} again and again", label) for text, label in EXAMPLES]
+    for month in "march", "april":
+        save(f"all/{month}.txt", "".join(line.format(*each) for each in examples))
+    with pytest.raises(FileError, match="holds tables"):
+        read(tmp_path / "all")
+    zipped = shutil.make_archive(tmp_path / "all", "zip", tmp_path / "all")
+    with pytest.raises(Question, match="--sheet"):
+        read(zipped)
+    assert read(zipped, sheet="march.txt") == examples
 
 
 def test_one_file_of_lines_in_each_label_folder_is_a_question(read, save, tmp_path):
