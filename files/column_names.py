@@ -42,7 +42,7 @@ class Role:
 TEXT = Role(
     "text|文本",
     "body|content|message|description|comment|review|sentence|utterance|query|question|feedback|"
-    "tweet|document|内容|正文|描述|评论|留言|消息|句子|问题|反馈|內容",
+    "tweet|document|[ei]nquiry|原话|诉求|内容|正文|描述|评论|留言|消息|句子|问题|反馈|內容",
     "narrative|detail|详情",
 )
 SUBJECT = Role("subject|主题|主旨", "title|shortdescription|summary|headline|标题|摘要|標題")
@@ -50,13 +50,17 @@ LABEL = Role(
     "label|标签",
     "category|categories|class|intent|topic|tag|type|target|sentiment|labelname|"
     "group|team|queue|department|类别|分类|类型|类目|意图|情感|部门|團隊|团队|標籤|類別|分類",
-    "choice|component|组",
+    "choice|component|reason|组|原因",
 )
 # These recur as labels do, but are seldom what a model is to learn.
 BOOKKEEPING = re.compile(
     "status|state|priority|date|time|created|updated|channel|source|lang|split|name|author|"
-    "customer|user|agent|assignee|annotator|subject|title|id$|状态|优先级|日期|时间|渠道|来源|标题"
+    "customer|user|agent|assignee|annotator|subject|title|stage|confidence|id$|"
+    "状态|优先级|日期|时间|渠道|来源|标题"
 )
+# The text of a survey, but on a ticket what an agent added
+REMARK = re.compile("comments?|feedback|反馈")
+REPLY = re.compile("reply|answer|response|resolution|回复|答复|回答")
 
 
 def fold(name: str) -> str:

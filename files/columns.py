@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from bayesq.files.column_names import BOOKKEEPING, LABEL, SUBJECT, TEXT, fold
+from bayesq.files.column_names import BOOKKEEPING, LABEL, REMARK, REPLY, SUBJECT, TEXT, fold
 from bayesq.files.failures import Choice, FileError, Question, listed, option_for
+from bayesq.files.own_files import answer_columns
 from bayesq.files.sampling import Column
 from bayesq.files.shapes import Columns, Key, ReadOptions, Table
 
@@ -119,11 +120,8 @@ class Chooser:
         prose = [column for column in others if column.is_prose]
         subjects = self._with_name(SUBJECT.is_usual)
         unnamed = [column for column in prose if column not in subjects]
-        if bodies := self._with_name(TEXT.is_usual):
-            bodies = _narrowed(_narrowed(bodies, _is_filled), lambda column: column.is_prose)
-            if any(column.is_prose and column.is_mostly_filled for column in bodies):
-                return bodies
-            return bodies + [c for c in unnamed if c not in bodies and c.is_mostly_filled]
+        if bodies := self._bodies(prose, subjects):
+            return bodies
         if subjects:  # of a title and a summary, the longer is the body
             longest = max(subjects, key=lambda column: column.length)
             longer = [column for column in unnamed if column.length > longest.length]
@@ -140,10 +138,32 @@ class Chooser:
                 return [text]
         return others
 
+    def _bodies(self, prose: list[Column], subjects: list[Column]) -> list[Column]:
+        """Those with a text's usual name, and the sentences that put them in doubt."""
+        written = [column for column in prose if column.is_mostly_filled]
+        titles = [column for column in written if column in subjects]
+        # "Comments" may be a count, and "Feedback" a status.
+        possible = [
+            c for c in self._free if not c.is_numeric and (c.is_prose or not (titles and c.recurs))
+        ]
+        bodies = _narrowed(self._with_name(TEXT.is_usual, among=possible), _is_filled)
+        bodies = _narrowed(bodies, lambda column: column.is_prose)
+        if not bodies:
+            return []
+        rivals = [column for column in written if column not in bodies]
+        body = bodies[0]
+        if body.counts and REMARK.fullmatch(fold(self._base(body))):
+            return bodies + [c for c in rivals if not c.recurs and not REPLY.search(fold(c.name))]
+        if any(column in written for column in bodies):
+            return bodies
+        are_codes = not body.is_prose and body.counts.total() >= ENOUGH_TO_JUDGE
+        return bodies + [column for column in rivals if are_codes or column not in titles]
+
     def _labels(self) -> list[Column]:
         if own := self._table.label:
             found = [column for column in self._free if column.name.partition(".")[0] == own]
-            return _narrowed(found, _is_filled)
+            answers = answer_columns(self._free)[-1:]  # to tasks that nobody annotated
+            return list(filter(_is_filled, found)) or answers or found
         plain = self._with_name(LABEL.is_plain)
         if any(map(_is_filled, plain)):
             return _narrowed(plain, _is_filled)
@@ -159,6 +179,7 @@ class Chooser:
             named = _narrowed(named, lambda column: column.recurs)
             if not any(column in fitting and column.is_mostly_filled for column in named):
                 named += [column for column in unnamed if column not in named]
+            named += [c for c in fitting if c not in named and self._is_rival(c, named[0])]
             return _one_per_meaning(named)
         if plain:
             return plain
@@ -170,6 +191,17 @@ class Chooser:
         if not unnamed:
             return []
         return _one_per_meaning(fitting)
+
+    def _is_rival(self, column: Column, label: Column) -> bool:
+        """As "Group name" is to "Type". A sparse one counts if it may hold corrections."""
+        name = fold(self._base(column)).removesuffix("name").removesuffix("id")
+        return (
+            LABEL.is_hinted(name)
+            and not BOOKKEEPING.search(name)
+            and len(self._path(column)) <= len(self._path(label))
+            and (column.is_mostly_filled or not column.counts.keys().isdisjoint(label.counts))
+            and not column.says_the_same_as(label)
+        )
 
     def _subject(self, text: list[Column], given: Iterable[Column]) -> Column | None:
         """None where the text is a subject itself, or has one joined to it."""

@@ -178,5 +178,6 @@ def _by_wording(columns: dict[Column, str], labels: list[Column], rows: int) -> 
     )
     if is_form or stands_out:
         return True if is_only_rare or (labels and stands_out) else None
-    is_prompt = not is_personal and any(cell.endswith(tuple("?:？：")) for cell in cells)
-    return None if rows >= ENOUGH_TO_DOUBT and (is_only_rare or (labels and is_prompt)) else False
+    # Where few rows have a label of their own, the first is unlikely to be one by chance.
+    is_surprise = any(3 * list(column.counts.values()).count(1) < rows for column in labels)
+    return None if rows >= ENOUGH_TO_DOUBT and is_surprise else False

@@ -1,7 +1,7 @@
 """A label's cell as a label: none where it only marks a gap, and one where it holds several."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection
 from typing import Any
 
@@ -11,6 +11,7 @@ from bayesq.files.shapes import ReadOptions
 
 MARKERS = frozenset([*map(str.casefold, EMPTY_MARKERS), "-", "--", "—"])
 SEVERAL = "several labels in one cell; --multi-label first takes the first, and keep the whole"
+FREQUENT = 3  # rows
 SEPARATOR = re.compile(r"[,;|#，；、\n]")
 # A list as Python, JSON or Label Studio writes one into a cell
 QUOTED = r"""(?:'[^']*'|"[^"]*")"""
@@ -23,10 +24,9 @@ class LabelCells:
     def __init__(self, written: Counter[str], options: ReadOptions, *, spreadsheet: bool) -> None:
         self._several, self._spreadsheet = options.multi_label, spreadsheet
         self._markers = set() if options.keep_markers else _markers(written)
-        self._lists = {} if self._several == "keep" else _joined(written)
-        # Where most cells are joined, they may as well be paths, such as Hardware|Printer.
-        if not self._several and 2 * sum(map(written.__getitem__, self._lists)) > written.total():
-            raise _question(list(self._lists))
+        self._lists = (
+            {} if self._several == "keep" else _joined(written, is_told=bool(self._several))
+        )
         for found in filter(None, map(WRITTEN_LIST.fullmatch, written)):
             self._lists[found[0]] = [item[1:-1] for item in re.findall(QUOTED, found[1])]
 
@@ -35,7 +35,7 @@ class LabelCells:
         if type(cell) is str:
             cell = self._lists.get(cell.strip(), cell)
         elif type(cell) is dict:
-            cell = cell.get("choices", cell)
+            cell = cell.get("choices", cell or None)
         if type(cell) is dict or (type(cell) is list and {list, dict} & set(map(type, cell))):
             return "", "the label is an object, or a list of spans"
         if type(cell) is list:
@@ -59,30 +59,36 @@ def _markers(labels: Collection[str]) -> set[str]:
     return found
 
 
-def _joined(labels: Collection[str]) -> dict[str, list[str]]:
+def _joined(written: Counter[str], *, is_told: bool) -> dict[str, list[str]]:
     """The cells that are made of other labels. "Returns, refunds" alone is one name."""
-    marked = {label: _parts(label) for label in labels if not WRITTEN_LIST.fullmatch(label)}
-    marked = {label: parts for label, parts in marked.items() if len(parts) > 1}
-    positions = defaultdict(set)
-    for parts in marked.values():
-        for position, part in enumerate(parts):
-            positions[part].add(position)
-
-    def is_list(label: str, parts: list[str]) -> bool:
-        alone = [part in labels for part in parts]
-        if not SEPARATOR.search(label):
-            return all(alone)
-        is_tight = len(label) < sum(map(len, parts)) + len(parts)  # as no one writes a name
-        moves = all(part in labels or len(positions[part]) > 1 for part in parts)
-        return moves or (is_tight and any(alone))
-
-    # Once a mark is known to join labels, it does so in every cell. Names have spaces too.
-    marks = {_mark(label) for label, parts in marked.items() if is_list(label, parts)}
-    return {
-        label: parts
-        for label, parts in marked.items()
-        if _mark(label) in marks and (_mark(label) != " " or any(part in labels for part in parts))
+    cells = {cell: _parts(cell) for cell in written if not WRITTEN_LIST.fullmatch(cell)}
+    cells = {cell: parts for cell, parts in cells.items() if len(parts) > 1}
+    spaced = {cell for cell in cells if _mark(cell) == " "}
+    # A part that changes its position is a label too, unless it is just a word of a name.
+    places = {each for cell in cells.keys() - spaced for each in enumerate(cells[cell])}
+    moving = {part for part, n in Counter(part for _, part in places).items() if n > 1}
+    known = moving | written.keys()
+    made = {
+        cell
+        for cell, parts in cells.items()
+        if all(part in (written if cell in spaced else known) for part in parts)
     }
+    orders = Counter(map(frozenset, {tuple(cells[cell]) for cell in made}))
+    proven = {_mark(cell) for cell in made if orders[frozenset(cells[cell])] > 1}
+    marks = set(map(_mark, cells if is_told else made)) - {" "}
+    lists = {
+        cell: parts
+        for cell, parts in cells.items()
+        if cell in made or (_mark(cell) in marks and not known.isdisjoint(parts))
+    }
+    if is_told:
+        return lists
+    # Skipping a frequent cell may lose a class, such as Billing Refund or Hardware|Printer.
+    sure = {c for c in lists if written[c] < FREQUENT or (c in made and _mark(c) in proven)}
+    lists = {cell: parts for cell, parts in lists.items() if cell in sure or cell not in spaced}
+    if lists.keys() - sure or 2 * sum(map(written.__getitem__, lists)) > written.total():
+        raise _question(sorted(lists, key=sure.__contains__))
+    return lists
 
 
 def _parts(label: str) -> list[str]:

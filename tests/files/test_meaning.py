@@ -85,6 +85,14 @@ def test_among_other_rare_labels_a_first_sentence_is_data_unless_it_is_a_forms(r
         read(table(("What did the customer write?", "handled by"), *examples))
 
 
+@pytest.mark.parametrize(
+    "header", [("Tell us what went wrong", "area"), ("请填写遇到的情况", "归口")]
+)
+def test_another_lone_label_does_not_make_a_header_data(read, table, header):
+    with pytest.raises(Question, match="is a header"):
+        read(table(header, *ENGLISH, ("do you ship to Peru", "shipping")))
+
+
 def cells(names):
     """Rows under a header whose names each end in a sign for what the column holds."""
     kinds = {
@@ -120,6 +128,12 @@ def cells(names):
         ("Class Index:L,Title:S,Description:T", True),
         ("title:S,summary:T,label:L", True),
         ("标题:S,内容:T,处理部门:L", True),
+        ("Title:T,Labels:L,Comments:I", False),
+        ("Summary:T,Category:L,Feedback:R", False),
+        ("Subject:T,Category:L,Comments:E", False),
+        ("Comment:T,Our reply:P,Category:L", False),
+        ("text:T,Comment:P,label:L,Service category:R", False),
+        ("Body:T,Category:L,Category ID:C,Status category:R,Stage:R,Customer type:K", False),
     ],
 )
 def test_columns_are_told_by_name_and_value(rows, table, names, has_subject):
@@ -141,6 +155,15 @@ def test_columns_are_told_by_name_and_value(rows, table, names, has_subject):
         ("text:T,tag:R,tag:L", "--label-column", ["2", "3"]),
         ("Description:T,Comment:P,label:L", "--text-column", ["Description", "Comment"]),
         ("Subject:S,What happened:T,label:L", "--text-column", ["Subject", "What happened"]),
+        ("Body:T,Group name:L,Ticket type:R", "--label-column", ["Ticket type", "Group name"]),
+        ("text:T,Topic:R,Correct topic:L", "--label-column", ["Topic", "Correct topic"]),
+        ("Body:T,Type:R,Component/s:L", "--label-column", ["Type", "Component/s"]),
+        ("Body:T,Type:R,Case Reason:L", "--label-column", ["Type", "Case Reason"]),
+        ("内容:T,类型:R,受理组:L", "--label-column", ["类型", "受理组"]),
+        ("Subject:T,Comments:P,label:L", "--text-column", ["Comments", "Subject"]),
+        ("They wrote:T,Comment:P,label:L", "--text-column", ["Comment", "They wrote"]),
+        ("来电记录:T,反馈:P,label:L", "--text-column", ["反馈", "来电记录"]),
+        ("Enquiry:T,Description:P,label:L", "--text-column", ["Enquiry", "Description"]),
         ("text_a:T,text_b:P,label:L", "--text-column", ["text_a", "text_b"]),
     ],
 )
@@ -159,6 +182,12 @@ def test_a_second_plausible_column_is_a_question_that_a_choice_settles(
         with open_source(path, question.answered(ReadOptions(), value), labelled=True) as source:
             readings.append([(row.text, row.label) for row in source])
     assert ENGLISH in readings
+
+
+def test_a_body_of_codes_beside_a_subject_of_sentences_is_a_question(read, table):
+    rows = [(text, f"DOC-{n}", label) for n, (text, label) in enumerate(ENGLISH * 2)]
+    with pytest.raises(Question, match="'Document', 'Title'"):
+        read(table(("Title", "Document", "label"), *rows))
 
 
 def test_a_label_column_is_judged_by_the_whole_file(read, table):
@@ -211,11 +240,24 @@ def test_a_cell_of_several_labels_is_reported_with_a_way_on(read, table, joined)
     assert labels(read, table, *written, multi_label="first") == ["card", "bug", "bug"]
 
 
-def test_mostly_joined_cells_are_a_question(read, table):
-    written = ["Hardware", "Hardware|Printer", "Software|Mail"]
+@pytest.mark.parametrize(
+    "written",
+    [
+        ["bug,card", "card,fee", "fee,bug"],
+        ["bug", "card"] * 4 + ["bug,card"] * 3,
+        ["bug", "card"] * 4 + ["bug|card"] + ["bug|login"] * 3,
+    ],
+)
+def test_joined_cells_that_may_be_whole_classes_are_a_question(read, table, written):
     with pytest.raises(Question, match="--multi-label first"):
         labels(read, table, *written)
     assert labels(read, table, *written, multi_label="keep") == written
+    assert set(labels(read, table, *written, multi_label="first")) <= {"bug", "card", "fee"}
+
+
+def test_cells_in_both_orders_hold_several_labels_however_frequent(read, table):
+    written = ["bug", "card"] * 5 + ["bug,card", "card,bug"] * 3 + ["bug,urgent"]
+    assert labels(read, table, *written)[10:] == [SEVERAL] * 7
 
 
 @pytest.mark.parametrize(
@@ -224,6 +266,10 @@ def test_mostly_joined_cells_are_a_question(read, table):
         ["Returns", "Returns, refunds, or swaps", "Returns, refunds, swaps, or gifts"],
         ["C", "C#", "very good", "good", "not good"],
         ["+", "-"],
+        ["Card", "Fee", "Card Fee", "Card Delivery"] * 3,
+        ["Mail", "Other", "Fax", "Mail|Spam", "Phone|Line"],
+        ["发票", "物流", "退款", "退款、退货", "账号、密码"],
+        ["USD to EUR", "EUR to USD"],
     ],
 )
 def test_names_with_marks_in_them_stay_labels(read, table, written):
