@@ -39,7 +39,7 @@ def settle(table: Table, options: ReadOptions, *, labelled: bool) -> Layout:
         if is_sheet or own_files.answer_columns(found):
             table = own_files.without_apostrophes(table)
             table = own_files.with_guesses_marked(table, found, columns.label, options)
-        if not is_sheet:
+        if not is_sheet and not table.label:
             written = _texts_in(table, columns.label)
     spreadsheet = table.spreadsheet and not is_sheet
     return Layout(table, columns, LabelCells(written, options, spreadsheet=spreadsheet))

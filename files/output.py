@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from bayesq.files import writers
+from bayesq.files.columns import FIELD_PREFIX
 from bayesq.files.failures import FileError, named, naming
 from bayesq.files.shapes import Row
 from bayesq.files.source import Source
@@ -26,10 +27,16 @@ class Output:
     """`columns` are the names that ours got: `label` is `bayesq_label` if the input has one."""
 
     def __init__(
-        self, path: str, file: IO[bytes], names: list[str], columns: Sequence[str], stack: ExitStack
+        self,
+        path: str,
+        file: IO[bytes],
+        names: list[str],
+        nested: dict[str, str | None],
+        columns: Sequence[str],
+        stack: ExitStack,
     ) -> None:
         self._path = path
-        self._names = names
+        self._names, self._nested = names, nested
         self.columns = _beside(names, columns) if names else list(columns)
         suffix = Path(path).suffix.lower()
         self._as_records = suffix in RECORDS
@@ -38,7 +45,9 @@ class Output:
             self._keys = _distinct(self._names)
             self._write = stack.enter_context(RECORDS[suffix](file))
         else:
-            self._write = stack.enter_context(TABLES[suffix](file, self._names + self.columns))
+            header = [f"input.{name}" if name in self._nested else name for name in names]
+            header += [*self._nested, *self.columns]
+            self._write = stack.enter_context(TABLES[suffix](file, header))
 
     def write(self, row: Row, values: Sequence[Any]) -> None:
         """Write the row's own cells, then one value for each of `columns`."""
@@ -50,7 +59,8 @@ class Output:
                 entry["unread"] = list(cells)[width:]
             entry.update(zip(self.columns, values, strict=True))
         elif isinstance(cells, dict):
-            entry = [*map(cells.get, self._names), *values]
+            nested = (row.fields.get(name) if name else row.text for name in self._nested.values())
+            entry = [*map(cells.get, self._names), *nested, *values]
         else:  # a row's surplus cells go last, to keep our columns in line
             entry = [*cells[:width], *values, *cells[width:]]
         try:
@@ -67,7 +77,8 @@ def open_output(
         _check_target(path)
         if source.path != "-" and Path(path).exists() and Path(path).samefile(source.path):
             raise FileError("it is the input; give --output another name")
-    return _drafted(path, _input_names(source), columns)
+    names = _input_names(source)
+    return _drafted(path, names, _nested(source, names), columns)
 
 
 def write_table(path: str, names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
@@ -75,13 +86,15 @@ def write_table(path: str, names: Sequence[str], rows: Iterable[Sequence[Any]]) 
     with naming(path):
         _check_target(path)
     nothing = Row("", None, None, 0, None, [])
-    with _drafted(path, [], names) as output:
+    with _drafted(path, [], {}, names) as output:
         for values in rows:
             output.write(nothing, values)
 
 
 @contextmanager
-def _drafted(path: str, names: list[str], columns: Sequence[str]) -> Iterator[Output]:
+def _drafted(
+    path: str, names: list[str], nested: dict[str, str | None], columns: Sequence[str]
+) -> Iterator[Output]:
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".bayesq-{secrets.token_hex(4)}.part")
     writing = ExitStack()
@@ -90,7 +103,7 @@ def _drafted(path: str, names: list[str], columns: Sequence[str]) -> Iterator[Ou
             file = writing.enter_context(draft.open("xb"))
             if target.exists():
                 shutil.copymode(target, draft)
-            output = Output(path, file, names, columns, writing)
+            output = Output(path, file, names, nested, columns, writing)
         yield output
         with naming(path):
             writing.close()
@@ -119,6 +132,15 @@ def _input_names(source: Source) -> list[str]:
     for row in source:  # any record may bring a new key
         names.update(row.cells)
     return list(names)
+
+
+def _nested(source: Source, names: list[str]) -> dict[str, str | None]:
+    """Columns for a text and fields that a table would bury in JSON, each with its field."""
+    text, fields = source.columns.text, source.columns.fields
+    if not source.table.keyed or {*text, *fields.values()} <= set(names):
+        return {}
+    own: dict[str, str | None] = {} if text == ("text",) else {"text": None}
+    return own | {FIELD_PREFIX + name: name for name in fields}
 
 
 def _beside(names: Iterable[str], ours: Sequence[str]) -> list[str]:

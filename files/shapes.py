@@ -75,7 +75,7 @@ class Table:
     @property
     def is_fixed(self) -> bool:
         """The format itself says what is text and what is label, so values need no judging."""
-        return bool(self.names and self.label)
+        return bool(self.names and self.label and not self.keyed)
 
 
 class Counted:

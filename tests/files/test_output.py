@@ -14,10 +14,10 @@ from bayesq.files.own_files import UNREVIEWED
 SUFFIXES = [".csv", ".tsv", ".xlsx", ".jsonl", ".json"]
 
 
-def classify(path, target, values=("card", 0.75), then=lambda: None):
+def classify(path, target, values=("card", 0.75), then=lambda: None, names=("label", "confidence")):
     with (
         open_source(path, ReadOptions(), labelled=False) as source,
-        open_output(str(target), source, ["label", "confidence"]) as output,
+        open_output(str(target), source, names) as output,
     ):
         for row in source:
             output.write(row, values)
@@ -155,3 +155,38 @@ def test_the_inputs_own_labels_are_taken_unless_our_answers_were_reviewed(read, 
     with pytest.raises(Question, match="'bayesq_label' were reviewed"):
         read(path)
     assert read(path, label_column="bayesq_label") == [("late", "delivery")]
+
+
+ANSWER = ("label", "bayesq_guess")
+CHOSEN = [{"result": [{"from_name": "topic", "value": {"choices": ["card"]}}]}]
+
+
+@pytest.mark.parametrize("suffix", [".jsonl", ".csv"])
+@pytest.mark.parametrize("annotations", [[], CHOSEN])
+def test_answers_to_label_studios_tasks_need_a_review_too(
+    read, save, tmp_path, annotations, suffix
+):
+    path = save("t.json", json.dumps([{"data": {"text": "late"}, "annotations": annotations}]))
+    guessed = classify(path, tmp_path / f"a{suffix}", ("bug", "bug"), names=ANSWER)
+    assert read(guessed, label_column="label")[0][1] == UNREVIEWED
+    edited = classify(path, tmp_path / f"b{suffix}", ("fee", "bug"), names=ANSWER)
+    if annotations and suffix == ".jsonl":
+        with pytest.raises(Question, match="'label' were reviewed"):
+            read(edited)
+    else:
+        assert read(edited) == [("late", "fee")]
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"key": "A-1", "fields": {"summary": "Card", "description": "it is late"}},
+        {"text": "it is late", "fields": {"subject": "Card"}},
+        {"description": "it is late", "about": {"subject": "Card"}},
+    ],
+)
+def test_nested_texts_and_fields_come_back_from_any_output(rows, save, tmp_path, record, suffix):
+    path = save("t.jsonl", json.dumps(record))
+    [row] = rows(classify(path, tmp_path / f"out{suffix}", ("card", "bug"), names=ANSWER))
+    assert (row.text, row.fields, row.label) == ("it is late", {"subject": "Card"}, "card")
