@@ -13,6 +13,8 @@ from email.parser import BytesFeedParser
 from email.policy import Compat32
 from typing import IO, Any
 
+import webencodings
+
 from bayesq.files import limits
 from bayesq.files.decoding import detect, known
 from bayesq.files.failures import FileError, in_words
@@ -30,8 +32,6 @@ FROM_LINE = re.compile(
 MBOX_START = re.compile(FROM_LINE.pattern + rb"[\w-]+:")
 MAIL_START = re.compile(rb"Received: (from|by) |Return-Path: <|Delivered-To: \S+@|MIME-Version: 1")
 ESCAPED_FROM = re.compile(rb"\n>(?=>*From )")
-# Mail programs name the standard, and write its Windows superset.
-SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950", "iso8859-1": "cp1252"}
 GMAIL_OWN_LABELS = re.compile(
     "Inbox|Sent|Drafts?|Spam|Trash|Chat|Opened|Unread|Important|Starred|Archived|Snoozed|"
     r"Category[ _].*|IMAP_.*|\\.*|"
@@ -183,8 +183,26 @@ def _header(message: Message, name: str, encoding: str | None) -> str:
 
 
 def _decoded(content: bytes, charset: str | None, otherwise: str | None) -> str:
-    """In the charset that it names, unless that is missing or wrong."""
-    for name in filter(None, (charset, otherwise)):
-        with suppress(FileError, UnicodeError):
-            return content.decode(SUPERSETS.get(known(name), name)).encode().decode()
+    declared = _codec(charset)
+    # Programs stamp Latin-1 on anything, and text in it is hardly ever valid UTF-8.
+    first = "utf-8" if declared in (None, "cp1252") else None
+    for codec in filter(None, (first, declared, _codec(otherwise))):
+        with suppress(UnicodeError):
+            return content.decode(codec).encode().decode()
+    if declared:
+        raise FileError(f"it is not valid {charset}, as it claims; --encoding names another")
     return content.decode(detect([content]), "replace")
+
+
+def _codec(charset: str | None) -> str | None:
+    """Mail programs name a standard and write its superset. To name ASCII says nothing."""
+    codec = None
+    with suppress(FileError):
+        codec = known(charset or "ascii")
+    if codec == "ascii":
+        return None
+    web = webencodings.lookup(str(charset).encode("ascii", "replace").decode())
+    # Browsers refuse some charsets, and leave UTF-16's byte order mark to their callers.
+    if web and web.name not in ("replacement", "x-user-defined", "utf-16le"):
+        codec = web.codec_info.name
+    return "gb18030" if codec == "gbk" else codec

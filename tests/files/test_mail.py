@@ -39,11 +39,40 @@ def test_the_subject_and_the_body_are_decoded(only, charset, cte):
     assert only(mail("我要退款", subject, charset=charset, cte=cte)) == ("我要退款", subject)
 
 
-@pytest.mark.parametrize("declared", [b"; charset=gb2312", b"; charset=utf-8", b"; charset=x", b""])
-def test_a_charset_that_is_too_narrow_wrong_or_missing_garbles_nothing(only, declared):
+@pytest.mark.parametrize(
+    "declared", [b"; charset=gb2312", b"; charset=us-ascii", b"; charset=x", b""]
+)
+def test_a_charset_that_is_too_narrow_unknown_or_missing_garbles_nothing(only, declared):
     text = "我的银行卡还没有寄到，请联系朱镕".encode("gbk")
     head = b"Subject: =?gb2312?B?%b?=\r\nContent-Type: text/plain%b" % (b64encode(text), declared)
     assert only(head + b"\r\n\r\n" + text) == (text.decode("gbk"),) * 2
+
+
+@pytest.mark.parametrize(
+    ("declared", "written", "text"),
+    [
+        ("ks_c_5601-1987", "cp949", "똠방 카드"),
+        ("shift_jis", "cp932", "カード①"),
+        ("windows-874", "cp874", "บัตรหาย"),
+        ("iso-8859-8-i", "iso8859-8", "כרטיס"),
+        ("iso-8859-1", "cp1252", "it’s café"),
+        ("iso-8859-1", "utf-8", "it’s café"),
+        ("utf-7", "utf-7", "café"),
+        ("utf-16", "utf-16", "café"),
+        ("hz-gb-2312", "hz", "退款"),
+    ],
+)
+def test_a_charset_means_what_mail_programs_mean_by_it(only, declared, written, text):
+    head = f"Subject: Café\nContent-Type: text/plain; charset={declared}\n\n"
+    assert only(head.encode() + text.encode(written)) == (text, "Café")
+
+
+@pytest.mark.parametrize(
+    ("declared", "body"), [(b"iso-2022-jp", b"\x1b$B-!\x1b(B"), (b"utf-8", b"\xa2\xcd\xa4")]
+)
+def test_a_message_that_is_not_in_its_charset_is_skipped(only, declared, body):
+    problem = only(b"Content-Type: text/plain; charset=%b\n\n%b" % (declared, body))
+    assert f"not valid {declared.decode()}" in problem
 
 
 def test_the_plain_part_is_taken_or_else_the_html_and_never_an_attachment(only):
