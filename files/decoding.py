@@ -5,7 +5,7 @@ import io
 import os
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, dropwhile, islice
 from typing import IO
 
 import chardet
@@ -17,11 +17,14 @@ BLOCK = 1 << 16
 # What English and Chinese get saved in. With every encoding to choose from, chardet takes about
 # one short Windows-1252 file in eight for something else.
 USUAL = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "big5", "cp1252")
-# These are never taken, but one that fits better puts the usual ones in doubt.
+# These are never taken, but one that fits clearly better puts the usual ones in doubt.
 OTHERS = ("cp1250", "cp1251", "cp1253", "cp1254", "cp1256", "cp932", "cp949", "mac-roman")
 # These say nothing of the encoding, and drown out a few Chinese words in an English file.
 ASCII_RUN = re.compile(rb"(?<=[\x01-\x7f]{3})[\x01-\x7f]{24,}(?=[\x01-\x7f]{3})")
-BEYOND_ASCII = re.compile(rb"[\x80-\xff]+")
+# These pass for Windows-1252: a Mac's itÕs and cafŽ, and bytes only in pairs, as Chinese has them.
+MISLEADING = re.compile(
+    rb"[A-Za-z]\xd5[a-z]|[a-z][\x8e\x9f\xd3]|\A(?:[\x00-\x7f]|[\x80-\xff]{2})*+\Z"
+)
 
 # Bad bytes become a mark that no valid text holds, so that we can say which line they are on.
 BAD_BYTES = "\udfff"
@@ -99,7 +102,9 @@ def known(encoding: str) -> str:
 
 def detect(chunks: Iterable[bytes]) -> str:
     """The encoding, or a question where a wrong one could garble the text unnoticed."""
-    sample = _telling_bytes(iter(chunks))
+    # UTF-16 is told by its many NULs.
+    rest = dropwhile(lambda chunk: chunk.isascii() and 10 * chunk.count(0) <= len(chunk), chunks)
+    sample = ASCII_RUN.sub(b"  ", b"".join(islice(rest, 2)))
     as_utf8 = sample.decode(errors="replace")
     if 0 < 3 * as_utf8.count("\ufffd") < len(as_utf8) - len(as_utf8.encode("ascii", "ignore")):
         return "utf-8"  # but for a few bytes, whose line the reader will name
@@ -109,9 +114,13 @@ def detect(chunks: Iterable[bytes]) -> str:
     fits = {known(each["encoding"]): each["confidence"] for each in ranked if each["encoding"]}
     if not fits:
         raise FileError("it is not text, nor in a format that bayesq reads")
-    usual = next((name for name in fits if name.removesuffix("hkscs") in USUAL), None)
-    if usual and not _is_in_doubt(usual, fits, sample):
-        return usual
+    best = max(fits, key=fits.__getitem__)
+    # Windows-1252 scores low even where it is right, so another has to fit clearly better.
+    if "cp1252" in fits and fits[best] <= 2 * fits["cp1252"] + 0.02:
+        if not MISLEADING.search(sample):
+            return "cp1252"
+    elif best.removesuffix("hkscs") in USUAL:
+        return best
     start = max(0, len(sample) - len(sample.lstrip(bytes(range(128)))) - 3)
     choices = [Choice(name, sample[start:].decode(name, "replace")[:20]) for name in fits]
     readings = ", ".join(f"{name} reads {text!r}" for name, text in choices[:3])
@@ -120,26 +129,3 @@ def detect(chunks: Iterable[bytes]) -> str:
         "encoding",
         choices,
     )
-
-
-def _is_in_doubt(usual: str, fits: dict[str, float], sample: bytes) -> bool:
-    text = sample.decode(usual, "replace")
-    rivals = {name: fit for name, fit in fits.items() if sample.decode(name, "replace") != text}
-    if usual != "cp1252":
-        return not _beats(usual, fits[usual], max(rivals.values(), default=0))
-    # Nearly any bytes are valid Windows-1252, and it scores low even where it is right.
-    in_pairs = not any(len(run) % 2 for run in BEYOND_ASCII.findall(sample))  # as Chinese is
-    return in_pairs or any(_beats(name, fit, fits[usual]) for name, fit in rivals.items())
-
-
-def _beats(encoding: str, fit: float, other: float) -> bool:
-    """Scores up to 0.02 come by chance. A few curly quotes are all that tell a Mac's encoding."""
-    return fit > 2 * other + (0.003 if encoding == "mac-roman" else 0.02)
-
-
-def _telling_bytes(chunks: Iterator[bytes]) -> bytes:
-    """The first stretch that is more than ASCII, however far into the file it is."""
-    for chunk in chunks:
-        if not chunk.isascii() or 10 * chunk.count(0) > len(chunk):  # UTF-16 has many NULs
-            return ASCII_RUN.sub(b"  ", chunk + next(chunks, b""))
-    return b""
