@@ -21,6 +21,8 @@ def table_in(document: Any, options: ReadOptions) -> Table | None:
         return None
     if _is_list_of(document.get("columns"), str) and _is_list_of(document.get("data"), list):
         return _table([document["columns"], *document["data"]])  # pandas' split layout
+    for wrapper in "interactionModel", "intents":  # Alexa's, and intents by name
+        document = document[wrapper] if type(document.get(wrapper)) is dict else document
     tables = {path: _table(items, f", list {path!r}") for path, items in _lists(document)}
     # A ticket has a list of comments, and a chatbot with a description has one of intents.
     tables = {
@@ -28,6 +30,8 @@ def table_in(document: Any, options: ReadOptions) -> Table | None:
         for path, table in tables.items()
         if _has(table, _is_text) and (not has_text or _has(table, LABEL.is_usual))
     }
+    if not options.sheet:  # intents stand beside a dialogue's steps
+        tables = {path: table for path, table in tables.items() if table.label} or tables
     if tables:
         return tables[chosen_part(list(tables), options.sheet, "list")]
     records = _records_of_mapping(document)
@@ -38,6 +42,8 @@ def _records_of_mapping(document: dict[str, Any]) -> list[dict[str, Any]]:
     """Its keys are the names of columns, the ids of records, or labels."""
     names, values = list(document), list(document.values())
     are_columns = "text" in names or (any(map(_is_text, names)) and any(map(LABEL.is_usual, names)))
+    if _is_list_of(values, dict) and all(map(_is_intent, values)):
+        return [{"category": name} | document[name] for name in names]
     if _is_list_of(values, dict) and all(any(map(_is_text, value)) for value in values[:20]):
         return values if len(values) > 1 else []
     if _is_list_of(values, dict) and all(v.keys() == values[0].keys() for v in values):
@@ -48,6 +54,11 @@ def _records_of_mapping(document: dict[str, Any]) -> list[dict[str, Any]]:
     if _is_list_of(values, list) and all(type(item) is str for each in values for item in each):
         return [{"tag": name, "examples": document[name]} for name in names]
     return []
+
+
+def _is_intent(value: dict[str, Any]) -> bool:
+    lists = [key for key, items in value.items() if _is_list_of(items, str) and key != "text"]
+    return any(key in annotations.EXAMPLES for key in lists) and not any(map(LABEL.is_usual, lists))
 
 
 def _lists(document: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, list[Any]]]:

@@ -9,7 +9,7 @@ from bayesq.files.failures import FileError, listed
 HIDDEN = re.compile(
     r"(?:^|/)(?:\.|__MACOSX/|(?:Thumbs\.db|desktop\.ini|table_of_contents)$)|\.msf$"
 )
-ABOUT = re.compile(r"(?:^|/)(?:readme|licen[cs]e|notice)(?:\.\w+)?$", re.IGNORECASE)
+ABOUT = re.compile(r"(?:^|/)(?:readme|licen[cs]e|notice|label_config)(?:\.\w+)?$", re.IGNORECASE)
 TABLE = re.compile(r"\.(?:csv|tsv|jsonl|ndjson|xlsx?|parquet|gz|zip)$", re.IGNORECASE)
 MAILDIR = re.compile(r"/(?:cur|new)/\d{9}[^/]*$")
 MAIL = re.compile(rf"\.(?:eml|mbox)$|(?:^|/)mbox$|{MAILDIR.pattern}", re.IGNORECASE)

@@ -106,6 +106,17 @@ EXPORTS = {
     },
     "Rasa 1": {"rasa_nlu_data": {"common_examples": FLAT, "regex_features": []}},
     "texts by label": TEXTS,
+    "texts by intent": {"version": 1, "intents": TEXTS},
+    "intents by name": {k: {"patterns": v, "responses": ["ok"]} for k, v in TEXTS.items()},
+    "Alexa": {
+        "interactionModel": {
+            "languageModel": {"intents": [{"name": k, "samples": v} for k, v in TEXTS.items()]}
+        }
+    },
+    "Watson with a dialogue": {
+        "intents": [{"intent": k, "examples": [{"text": t} for t in v]} for k, v in TEXTS.items()],
+        "dialog_nodes": [{"title": "Start", "type": "standard"}],
+    },
     "records by id": dict(enumerate(FLAT)),
     "pairs": {"train": EXAMPLES},
     "pandas": {name: {n: row[name] for n, row in enumerate(FLAT)} for name in ("text", "label")},

@@ -18,6 +18,7 @@ def zipped(files, method=zipfile.ZIP_DEFLATED):
 
 def test_a_zip_of_one_table_is_that_table(read, save, save_workbook, tmp_path):
     clutter = {"__MACOSX/a/._t.csv": "\0", "a/.DS_Store": "\0", "README.md": "About"}
+    clutter["label_config.json"] = "[]"  # doccano's
     assert read(save("t.zip", zipped({"a/t.csv": TABLE, **clutter}))) == EXAMPLES
     save_workbook(Notes=[["a"]], Tickets=[["text", "label"], *EXAMPLES])
     path = save("t.zip", zipped({"t.xlsx": (tmp_path / "book.xlsx").read_bytes()}))
