@@ -13,7 +13,7 @@ OUTCOMES = ("added", "unchanged", "replaced", "conflicting", "skipped")
 _PLACES_IN_JSON = 1000
 _ERASED = "it was forgotten; `bayesq feedback` can teach it anew"
 _KEPT_CORRECTION = "corrected since; --overwrite takes the file's label"
-_KEPT_RELABEL = "relabelled since from a file; --overwrite takes this file's label"
+_KEPT_RELABEL = "it had this label before it was relabelled; --overwrite changes it back"
 
 
 @dataclass

@@ -60,7 +60,7 @@ def train(
             relabels = find_relabels(context.store, model, source, found)
             if relabels.undoing:
                 tell(
-                    f"{counted(len(relabels.undoing), 'row')} would undo a relabel made since: "
+                    f"{counted(len(relabels.undoing), 'row')} would undo a relabel: "
                     + ("overwriting" if overwrite else "left out; --overwrite takes them")
                 )
             if preset:

@@ -157,6 +157,7 @@ def test_an_original_file_does_not_undo_a_relabel_from_another(bayesq, service, 
     again = bayesq("train", original)
     assert "1 row would undo a relabel" in again.stderr
     assert "8 unchanged, 0 replaced, 1 conflicting" in again.stdout
+    assert "had this label before" in again.stdout
     assert labels_by_text(service, model)[text] == "refunds"
     assert outcomes(bayesq.json("train", original, "--overwrite")) == {
         "unchanged": 8,
