@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numpy.typing import NDArray
 
 from bayesq.model_store.jit.linking import LoopCompiler, register_helper
@@ -19,6 +20,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 # These hold all compiled code, and whatever it takes helpers and constants from.
 _SOURCE_FOLDERS = ("bayes", "jit", "text")
+
+# Once glibc has freed a block this large, it keeps twice as much free memory for reuse. Otherwise
+# it gives a batch's arrays back to the system, and page faults take a third of the next batch's time.
+np.empty(16 << 20, np.uint8)
 
 
 def compiled(function: Function) -> Function:

@@ -1,4 +1,4 @@
-"""Two things that the processor does well, and that Numba does not emit by itself."""
+"""Things that the processor does well, and that Numba does not emit by itself."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,10 +7,12 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.cpython.unsafe import numbers
 from numba.extending import intrinsic
 from numpy.typing import DTypeLike, NDArray
 
 LANES = 16
+WINDOW = 32  # elements that `within` looks at
 
 
 def aligned_zeros(size: int, kind: DTypeLike) -> NDArray[Any]:
@@ -19,7 +21,8 @@ def aligned_zeros(size: int, kind: DTypeLike) -> NDArray[Any]:
     return padded[-padded.ctypes.data % 64 // padded.itemsize :][:size]
 
 
-_intrinsic: Callable[[Callable[..., Any]], Callable[..., None]] = intrinsic
+_intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
+trailing_zeros: Any = numbers.trailing_zeros
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
@@ -38,6 +41,37 @@ def prefetch(_typing: Any, array: Any, _index: Any) -> Any:
         builder.call(function, [address, word(0), word(3), word(1)])  # to read, keep, as data
 
     return types.void(array, types.uint64), emit
+
+
+@_intrinsic
+def within(_typing: Any, array: Any, _at: Any, _low: Any, _high: Any) -> Any:
+    """Bit `i` is `low <= array[at + i] <= high`, for WINDOW elements, which must all exist."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = ir.VectorType(context.get_value_type(array.dtype), WINDOW)
+        address = _address(context, builder, signature.args[0], *values[:2])
+        loaded = builder.load(builder.bitcast(address, vector.as_pointer()), align=1)
+        first, zeros = cgutils.int32_t(0), ir.VectorType(cgutils.int32_t, WINDOW)(None)
+        low, high = (
+            builder.shuffle_vector(
+                builder.insert_element(vector(None), each, first), vector(None), zeros
+            )
+            for each in values[2:]
+        )
+        inside = builder.icmp_unsigned("<=", builder.sub(loaded, low), builder.sub(high, low))
+        return builder.zext(builder.bitcast(inside, ir.IntType(WINDOW)), ir.IntType(64))
+
+    return types.int64(array, types.uint64, array.dtype, array.dtype), emit
+
+
+@_intrinsic
+def scratch(_typing: Any) -> Any:
+    """Room on the stack for LANES 64-bit words."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, _values: Any) -> Any:
+        return cgutils.alloca_once(builder, ir.IntType(64), LANES)
+
+    return types.CPointer(types.uint64)(), emit
 
 
 @_intrinsic

@@ -37,6 +37,9 @@ class _Loop(JITCodeLibrary):
 class _Helper(JITCodeLibrary):
     """Stays intermediate code, for loops to link."""
 
+    def _optimize_functions(self, ll_module: Any) -> None:
+        ll_module.data_layout = self._codegen._data_layout
+
     def _optimize_final_module(self) -> None:
         pass
 

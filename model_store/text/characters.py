@@ -5,11 +5,13 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bayesq.model_store.jit import Array, compiled, inlined
+from bayesq.model_store.jit.intrinsics import WINDOW, trailing_zeros, within
 from bayesq.model_store.text.chinese import simplified
 
 # A unit is a token by itself. A head is a letter that always starts a new word.
@@ -30,7 +32,7 @@ _TABLE = np.zeros(sys.maxunicode + 1, np.int32)
 
 
 class Characters(NamedTuple):
-    """Text `i` is `codes[bounds[i]:bounds[i + 1]]`."""
+    """Text `i` is `codes[bounds[i]:bounds[i + 1]]`. Loops may look a WINDOW past the end."""
 
     bounds: Array
     codes: Array
@@ -41,25 +43,42 @@ class Characters(NamedTuple):
         return codes.tobytes().decode("utf-32-le")
 
 
-def fold(texts: Sequence[str], render: Callable[[int], str] | None = None) -> Characters:
+def fold(
+    texts: Sequence[str], render: Callable[[int], str] | None = None, most: int = sys.maxsize
+) -> Characters:
     """Applies NFKC and lower case, drops accents and invisible characters, and simplifies Chinese.
 
     All of it is done by table where a character maps to one, which is the rule. `render` is given
-    the index of each text that may be HTML, and returns what to fold in its place.
+    the index of each text that may be HTML, and returns what to fold in its place. Of each text,
+    or of what is rendered, the first `most` characters are read.
     """
-    characters, needs = _look_up(texts)
-    if not needs.any():
-        return characters
-    if render and (needs & _MARKUP).any():
-        given, texts = texts, list(texts)
-        for index in np.flatnonzero(needs & _MARKUP).tolist():
-            texts[index] = render(index)
-        if texts != list(given):
-            characters, needs = _look_up(texts)
-    if (needs & _COMPOSES).any():
-        pairs = zip(texts, needs.tolist(), strict=True)
-        characters, _ = _look_up([normalize(t) if need & _COMPOSES else t for t, need in pairs])
-    return characters
+    characters, needs = _look_up(texts, most)
+    changed = {}
+    for index in needs.nonzero()[0].tolist():
+        text = given = texts[index][:most]
+        need = needs[index]
+        if render and need & _MARKUP:
+            text = render(index)[:most]
+            need = 0 if text.isascii() else _look_up([text])[1][0]
+        text = normalize(text) if need & _COMPOSES else text
+        if text != given:
+            changed[index] = text
+    return _replaced(characters, changed) if changed else characters
+
+
+def _replaced(characters: Characters, texts: dict[int, str]) -> Characters:
+    """Folds these in the place of the texts at their indices, which ascend."""
+    new, indices = _look_up([*texts.values()])[0], np.array([*texts])
+    sizes = np.diff(characters.bounds, prepend=0)
+    sizes[indices + 1] = np.diff(new.bounds)
+    starts, ends = characters.bounds[indices].tolist(), characters.bounds[indices + 1].tolist()
+    stretches = [*zip([0, *ends], starts, pairwise(new.bounds.tolist()), strict=False)]
+
+    def spliced(old: Array, other: Array) -> Array:
+        pieces = [each for a, b, (c, d) in stretches for each in (old[a:b], other[c:d])]
+        return np.concatenate([*pieces, old[ends[-1] :], np.empty(WINDOW, old.dtype)])[:-WINDOW]
+
+    return Characters(sizes.cumsum(), *map(spliced, characters[1:], new[1:]))
 
 
 def may_be_html(text: str) -> bool:
@@ -96,11 +115,13 @@ def _code_points(text: str) -> Array:
         return np.frombuffer(text.encode("utf-32-le"), np.uint32)
 
 
-def _look_up(texts: Sequence[str]) -> tuple[Characters, Array]:
-    raw = _code_points("".join(texts))
-    sizes = np.fromiter(map(len, texts), np.int64, len(texts))
+def _look_up(texts: Sequence[str], most: int = sys.maxsize) -> tuple[Characters, Array]:
+    joined, sizes = "".join(texts), np.fromiter(map(len, texts), np.int64, len(texts))
+    if len(joined) > most and sizes.max() > most:
+        return _look_up([text[:most] for text in texts])
+    raw = _code_points(joined)
     bounds, needs = np.zeros(len(texts) + 1, np.int64), np.empty(len(texts), np.uint8)
-    codes, kinds = np.empty(len(raw), np.uint32), np.empty(len(raw), np.uint8)
+    codes, kinds = np.empty(len(raw) + WINDOW, np.uint32), np.empty(len(raw) + WINDOW, np.uint8)
     while not _translate(raw, sizes, _TABLE, bounds, codes, kinds, needs):
         for code in np.unique(raw[_TABLE[raw] == 0]).tolist():
             _TABLE[code] = _describe(chr(code))
@@ -152,7 +173,17 @@ def _kind(char: str) -> int:
 
 @inlined
 def is_digit(code: int) -> bool:
-    return _ZERO <= code <= _NINE
+    return (code >= _ZERO) & (code <= _NINE)
+
+
+@inlined
+def word_end(kinds: Array, at: int, end: int) -> int:
+    """Passes over letters a window at a time, since a loop's exit at each word is mispredicted."""
+    while True:
+        size: int = trailing_zeros(~within(kinds, at, LETTER, CAPITAL))
+        at += size
+        if size < WINDOW or at >= end:
+            return min(at, end)
 
 
 @compiled

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesq.model_store.jit import Array, called, compiled, inlined
+from bayesq.model_store.jit.intrinsics import WINDOW, trailing_zeros, within
 from bayesq.model_store.text import characters as kind
 from bayesq.model_store.text.characters import fold, is_digit
 from bayesq.model_store.text.features import chain
@@ -123,14 +124,17 @@ def skip(text: Text, at: int, end: int, most: int) -> int:
 @inlined
 def next_clause(text: Text, at: int, end: int) -> int:
     """The next word after a mark, or the next capital or unit after a space."""
-    before = text.kinds[at]
-    for place in range(at + 1, end):
-        here = text.kinds[np.uint64(place)]
-        # Without short circuits, since a branch at each space would be unpredictable.
-        starts = (before == kind.MARK) | ((before == kind.SPACE) & (here != kind.LETTER))
-        if starts & (here > kind.MARK):
-            return place
-        before = kind.MARK if (before == kind.MARK) & (here == kind.SPACE) else here
+    kinds, after_mark, after_space = text.kinds, 0, 0
+    while at < end:  # in each mask, a bit stands for a character
+        spaces = within(kinds, at, kind.SPACE, kind.SPACE)
+        # The sum carries each mark's bit past the spaces that follow it.
+        after_mark = (within(kinds, at, kind.MARK, kind.MARK) << 1 | after_mark >> WINDOW) + spaces
+        after_space = spaces << 1 | after_space >> WINDOW
+        starts = after_mark | (after_space & ~within(kinds, at, kind.LETTER, kind.LETTER))
+        starts &= within(kinds, at, kind.UNIT, kind.CAPITAL)
+        if starts:
+            return min(at + int(trailing_zeros(starts)), end)
+        at += WINDOW
     return end
 
 

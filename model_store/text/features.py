@@ -8,6 +8,8 @@ from bayesq.model_store.jit import Array, compiled, inlined
 
 ONE = 1 << 16  # a count of 1.0, in fixed point
 _LOG_FREQUENCY = np.rint(1024 * (1 + np.log(np.arange(1, 1025)))).astype(np.int64)
+_SMALL_BATCH = 2048  # items; below it, finding the longest text costs more than spare room
+_FEW_REPEATS = 200  # with fewer features, so many are new that a branch on it is predictable
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -93,7 +95,7 @@ def scaled(bags: Bags, factors: Array, *, in_place: bool = False) -> Bags:
 
 
 def _tallied(bounds: Array, keys: Array, amounts: Array | None, normalise: bool) -> Bags:
-    bags = Bags(np.zeros_like(bounds), np.empty_like(keys), np.empty(len(keys), np.int64))
+    bags = Bags(np.zeros(len(bounds), np.int64), np.empty_like(keys), np.empty(len(keys), np.int64))
     _tally(bounds, keys, amounts, normalise, _slots(bounds), bags)
     return Bags(bags.bounds, bags.keys[: bags.bounds[-1]], bags.amounts[: bags.bounds[-1]])
 
@@ -103,17 +105,26 @@ def _slots(bounds: Array) -> Array:
 
     A slot holds a position in the batch plus one, so earlier texts' slots read as free.
     """
-    longest = int((bounds[1:] - bounds[:-1]).max(initial=256))
-    return np.zeros(4 << longest.bit_length(), np.uint32)
+    return np.zeros(4 << max(longest(bounds), 256).bit_length(), np.uint32)
+
+
+def longest(bounds: Array) -> int:
+    """No text is longer than this."""
+    total = int(bounds[-1])
+    return total if total < _SMALL_BATCH else int((bounds[1:] - bounds[:-1]).max())
 
 
 @inlined
 def _slot_of(key: np.uint64, keys: Array, first: np.uint64, slots: Array) -> np.uint64:
     mask, step = np.uint64(len(slots) - 1), np.uint64(1)
     slot = home_slot(key, mask)
-    while slots[slot] > first and keys[slots[slot] - step] != key:
+    while True:
+        # In a long text, whether a key is new is unpredictable. So only a collision takes a branch.
+        place = np.uint64(slots[slot])
+        taken = np.uint64(np.int64(first - place) >> 32)  # all ones, or none
+        if not (keys[max(place, step) - step] ^ key) & taken:
+            return slot
         slot = (slot + step) & mask
-    return slot
 
 
 @compiled
@@ -124,17 +135,20 @@ def _tally(
     step = np.uint64(1)
     used = np.uint64(0)
     for text in range(len(bounds) - 1):
-        first = used
+        first, is_short = used, bounds[text + 1] - bounds[text] < _FEW_REPEATS
         for at in range(np.uint64(bounds[text]), np.uint64(bounds[text + 1])):
             key, amount = keys[at], 1 if given is None else given[at]
-            slot = _slot_of(key, distinct, first, slots)
-            if slots[slot] > first:
-                amounts[slots[slot] - step] += amount
-            else:
-                distinct[used] = key
-                amounts[used] = amount
+            slot = home_slot(key, np.uint64(len(slots) - 1))
+            if is_short and slots[slot] <= first:
+                distinct[used], amounts[used], slots[slot] = key, amount, used + step
                 used += step
-                slots[slot] = used
+                continue
+            slot = _slot_of(key, distinct, first, slots)
+            is_new = np.uint64(slots[slot] <= first)
+            place = max(np.uint64(slots[slot]), (used + step) * is_new)
+            distinct[used], amounts[used], slots[slot] = key, 0, place
+            amounts[place - step] += amount
+            used += is_new
         ends[text + 1] = used
         if normalise:
             _normalise(amounts[first:used])
@@ -146,7 +160,7 @@ def _find_amounts(bags: Bags, other: Bags, slots: Array, found: Array) -> None:
         first = np.uint64(other.bounds[text])
         for at in range(other.bounds[text], other.bounds[text + 1]):
             slots[_slot_of(other.keys[at], other.keys, first, slots)] = at + 1
-        for at in range(bags.bounds[text], bags.bounds[text + 1]):
+        for at in range(bags.bounds[text], bags.bounds[text + 1] if len(other.keys) else 0):
             place = slots[_slot_of(bags.keys[at], other.keys, first, slots)]
             found[at] = other.amounts[place - 1] if place > first else 0
 

@@ -1,6 +1,9 @@
 """Finds the greeting that a mail starts with."""
 
+from typing import Any
+
 from bayesq.model_store.jit import called, inlined
+from bayesq.model_store.jit.intrinsics import trailing_zeros, within
 from bayesq.model_store.text import characters as kind
 from bayesq.model_store.text import cues as cue
 from bayesq.model_store.text.cues import Text, match, skip, survey, words_in
@@ -9,11 +12,29 @@ OPENS_GREETING = cue.GREETING | cue.ADDRESSEE | cue.SURNAME
 _COMMA, _COLON, _SLASH, _AND = map(ord, ",:/&")
 _CLAUSE_ENDS = tuple(map(ord, ".!?。,:;~、"))
 _LONGEST_NAME, _LONGEST_CLAUSE = 20, 80  # characters
+_LONGEST_CHINESE_ADDRESS = 9  # a name, a title and a greeting, as in 王小明经理早上好
+
+
+@inlined
+def greeting_end(text: Text, line: Any) -> int:
+    """Where the clauses such as "Dear Ann," end that a line starts with."""
+    start, end = line["word"], line["end"]
+    if not (line["cues"] & OPENS_GREETING or line["cue_end"] == end - 1):
+        return int(start)
+    if line["cues"] & OPENS_GREETING == cue.SURNAME and _is_longer_than_a_name(text, start, end):
+        return int(start)
+    return _clauses_end(text, start, end)
+
+
+@inlined
+def _is_longer_than_a_name(text: Text, start: int, end: int) -> bool:
+    """Many Chinese words start with a surname's character."""
+    units = trailing_zeros(~within(text.kinds, start, kind.UNIT, kind.UNIT))
+    return bool(min(units, end - start) > _LONGEST_CHINESE_ADDRESS)
 
 
 @called
-def greeting_end(text: Text, start: int, end: int) -> int:
-    """Where the clauses such as "Dear Ann," end that a line starts with."""
+def _clauses_end(text: Text, start: int, end: int) -> int:
     done = at = start
     greeted = False
     while at < end:

@@ -5,10 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayesq.model_store.jit import Array, called, compiled, inlined
+from bayesq.model_store.jit.intrinsics import WINDOW, within
 from bayesq.model_store.text import characters as kind
 from bayesq.model_store.text import cues as cue
 from bayesq.model_store.text.characters import Characters
 from bayesq.model_store.text.cues import Text, skip, survey, words_in
+from bayesq.model_store.text.features import longest
 from bayesq.model_store.text.greetings import OPENS_GREETING, greeting_end
 from bayesq.model_store.text.lines import (
     BODY,
@@ -16,7 +18,6 @@ from bayesq.model_store.text.lines import (
     LINE,
     QUOTE,
     SIGNATURE,
-    find_breaks,
     find_lines,
 )
 from bayesq.model_store.text.quotes import mark_chat_quote, set_depths, skip_headers, split_run_on
@@ -24,7 +25,6 @@ from bayesq.model_store.text.signatures import mark_signature, signature_start
 
 NAMES = ("body", "greeting", "signature", "quote")  # by role
 _DEEPEST = 3  # forwards within forwards that are looked into
-_STRIDE = 32
 _FEW_WORDS = 120  # characters; more than these do not merely point at a quote
 
 
@@ -40,27 +40,31 @@ class Layout(NamedTuple):
 def divide(characters: Characters) -> Layout:
     bounds, codes, kinds = characters
     texts = len(bounds) - 1
-    lines = np.empty(int((bounds[1:] - bounds[:-1]).max(initial=0)) // 2 + 2, LINE)
+    lines = np.empty(longest(bounds) // 2 + 2, LINE)
     roles, extents = np.empty(4 * texts, np.int64), np.empty((4 * texts, 2), np.int64)
     runs = np.empty((len(codes) // 2 + 4 * texts, 2), np.int64)
-    ends = np.zeros_like(bounds)
-    used = _divide(
-        Text(codes, kinds, cue.table()),
-        bounds,
-        find_breaks(codes),
-        lines,
-        Layout(ends, roles, extents, runs),
-    )
+    ends = np.zeros(texts + 1, np.int64)
+    used = _divide(codes, kinds, cue.table(), bounds, lines, ends, roles, extents, runs)
     return Layout(ends, roles[: ends[-1]], extents[: ends[-1]], runs[:used])
 
 
 @compiled
-def _divide(text: Text, bounds: Array, breaks: Array, room: Array, layout: Layout) -> int:
-    """Returns the number of runs."""
+def _divide(
+    codes: Array,
+    kinds: Array,
+    table: Array,
+    bounds: Array,
+    room: Array,
+    ends: Array,
+    roles: Array,
+    extents: Array,
+    stretches: Array,
+) -> int:
+    """Returns the number of runs. Python passes arrays much faster than tuples of them."""
+    text, layout = Text(codes, kinds, table), Layout(ends, roles, extents, stretches)
     parts = runs = 0
     for index in range(len(bounds) - 1):
-        count, passed = find_lines(text, bounds[index], bounds[index + 1], breaks, room)
-        breaks = breaks[passed:]
+        count = find_lines(text, bounds[index], bounds[index + 1], room)
         if count == 1 and _is_one_sentence(text, room[0]):
             _add_run(layout, runs, room[0]["start"], room[0]["end"])
             _add_part(layout, parts, BODY, runs, runs + 1)
@@ -130,24 +134,19 @@ def _add_part(layout: Layout, part: int, role: int, first: int, stop: int) -> No
 @inlined
 def _is_one_sentence(text: Text, line: Any) -> bool:
     """Spares most short texts the rules: no other part can start in them."""
-    kinds, at, end = text.kinds, line["word"] + 1, line["end"] - 1
-    found = line["cues"] & OPENS_GREETING != 0
-    while at < end and at + _STRIDE < len(kinds):
-        for offset in range(_STRIDE):  # the compiler makes this a few vector instructions
-            within = np.uint8(offset) < np.uint8(min(end - at, _STRIDE))
-            found |= within & _may_start_sentence(kinds, np.uint64(at + offset))
-        at += _STRIDE
-    for place in range(at, end):
-        found |= _may_start_sentence(kinds, np.uint64(place))
+    kinds, at, end = text.kinds, line["word"], line["end"]
+    found = line["cues"] & OPENS_GREETING
+    while at + 2 < end:  # in each mask, a bit stands for a character
+        spaces = within(kinds, at, kind.SPACE, kind.SPACE)
+        marks = within(kinds, at, kind.MARK, kind.MARK)
+        starts = within(kinds, at, kind.CAPITAL, kind.CAPITAL) & ~(spaces | marks) >> 1
+        starts |= within(kinds, at, kind.UNIT, kind.UNIT)
+        small = within(kinds, at, kind.LETTER, kind.LETTER)
+        size = min(end - at, WINDOW) - 2
+        starts = ((spaces | marks) & starts >> 1) | (marks & spaces >> 1 & small >> 2)
+        found |= starts & ((1 << size) - 1)
+        at += size
     return not found
-
-
-@inlined
-def _may_start_sentence(kinds: Array, at: np.uint64) -> Any:
-    before, here, after = kinds[at - np.uint64(1)], kinds[at], kinds[at + np.uint64(1)]
-    starts = ((here == kind.CAPITAL) & (after > kind.MARK)) | (here == kind.UNIT)
-    follows_mark = (before == kind.MARK) & (here == kind.SPACE) & (after == kind.LETTER)
-    return (starts & (before <= kind.MARK)) | follows_mark
 
 
 @called
@@ -161,7 +160,7 @@ def _choose(text: Text, lines: Array, depth: int) -> bool:
         return False
     greetings = 0
     for line in lines[first:]:
-        if line["part"] != BODY or greeting_end(text, line["word"], line["end"]) < line["end"]:
+        if line["part"] != BODY or greeting_end(text, line) < line["end"]:
             break
         greetings += 1
     mark_signature(text, lines[first:], greetings)
@@ -183,7 +182,7 @@ def _trim(text: Text, lines: Array) -> tuple[int, int]:
     opening, end = 0, lines[last]["end"]
     for line in lines[: last + 1]:
         if line["part"] == BODY and line["word"] < line["end"]:
-            opening = greeting_end(text, line["word"], line["end"])
+            opening = greeting_end(text, line)
             if opening < line["end"] or opening == end:
                 opening = opening if line["word"] < opening < end else 0
                 break

@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numba.cpython.unsafe import numbers
 
-from bayesq.model_store.jit import Array, compiled, inlined
+from bayesq.model_store.jit import Array, inlined
+from bayesq.model_store.jit.intrinsics import WINDOW, trailing_zeros, within
 from bayesq.model_store.text import characters as kind
 from bayesq.model_store.text.cues import Text, match, skip
 from bayesq.model_store.text.markup import QUOTE_MARK, SIGNATURE_MARK
@@ -27,39 +27,15 @@ LINE = np.dtype(
     align=True,
 )
 _FEED, _RETURN, _QUOTE, _BAR = map(ord, "\n\r>|")
-_trailing_zeros: Any = numbers.trailing_zeros
 _BLOCKQUOTE, _SIGNATURE = ord(QUOTE_MARK), ord(SIGNATURE_MARK)
 
 
-def find_breaks(codes: Array) -> Array:
-    """The places of all line breaks in a batch, and then its end."""
-    breaks = np.empty(len(codes) + 1, np.int64)
-    return breaks[: _find_breaks(codes, breaks)]
-
-
-@compiled
-def _find_breaks(codes: Array, breaks: Array) -> int:
-    count, one = 0, np.uint32(1)
-    for first in range(0, len(codes), 32):
-        block, found = codes[first : first + 32], np.uint32(0)
-        for at in range(len(block)):  # a bit for each, which takes only a few vector instructions
-            is_break = np.uint32((block[at] >= _FEED) & (block[at] <= _RETURN))
-            found = np.uint32(found | np.uint32(is_break << np.uint32(at)))
-        while found:
-            breaks[count] = first + _trailing_zeros(found)
-            found, count = np.uint32(found & (found - one)), count + 1
-    breaks[count] = len(codes)
-    return count + 1
-
-
 @inlined
-def find_lines(text: Text, at: int, end: int, breaks: Array, lines: Array) -> tuple[int, int]:
-    """Fills in the lines that are not blank. Returns their number, and the breaks passed."""
-    codes, count, passed, after_gap = text.codes, 0, 0, False
+def find_lines(text: Text, at: int, end: int, lines: Array) -> int:
+    """Fills in the lines that are not blank, and returns their number."""
+    codes, count, after_gap = text.codes, 0, False
     while at < end:
-        while breaks[passed] < at:
-            passed += 1
-        stop = min(breaks[passed], end)
+        stop = _line_end(codes, at, end)
         depth, marked = 0, False
         while at < stop and _is_prefix(text, at, stop):
             depth += codes[at] in (_QUOTE, _BLOCKQUOTE)
@@ -72,7 +48,17 @@ def find_lines(text: Text, at: int, end: int, breaks: Array, lines: Array) -> tu
             count += 1
         after_gap = at == stop
         at = stop + 1 + (stop + 1 < end and codes[stop] == _RETURN and codes[stop + 1] == _FEED)
-    return count, passed
+    return count
+
+
+@inlined
+def _line_end(codes: Array, at: int, end: int) -> int:
+    while at < end:
+        breaks = within(codes, at, _FEED, _RETURN)
+        if breaks:
+            return min(at + int(trailing_zeros(breaks)), end)
+        at += WINDOW
+    return end
 
 
 @inlined

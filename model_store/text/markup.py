@@ -31,10 +31,14 @@ _INLINE = {"a", "b", "i", "u", "em", "strong", "span", "font", "code", "small", 
 _KNOWN = "|".join(sorted({*_BLOCKS, *_SPACED, *_INLINE, *_UNSEEN, "meta"}))
 _FIRST_TAG = re.compile(rf"\s*<(?:{_KNOWN})>", re.I)
 _VALUES = r"""(?:\s++[\w:-]++=(?:"[^"<]*+"|'[^'<]*+'|[^\s<>]++))++\s*+/?>"""
-_TAG = re.compile(rf"<(?:!doctype html|/(?:{_KNOWN})>|br ?/?>|(?:{_KNOWN}){_VALUES})", re.I)
+_TAG = re.compile(
+    r"<(?=[a-z/!][a-z\d:]*+[\s/>])"  # spares most other "<" the list of names
+    rf"(?:!doctype html|/(?:{_KNOWN})>|br ?/?>|(?:{_KNOWN}){_VALUES})",
+    re.I | re.A,
+)
 _HAS_LAYOUT = re.compile(rf"<(?:br|{'|'.join(sorted(_BLOCKS))})[\s/>]", re.I)
 _ENTITY = r"&(?:#\d{1,7};?|#x[\da-f]{1,6};?|[a-z][a-z\d]{1,31};|nbsp)"
-_ENTITIES = re.compile(_ENTITY, re.I)
+_ENTITIES = re.compile(_ENTITY, re.I | re.A)
 _NAME = r"[a-z][a-z\d-]*+(?::[a-z\d]++)?"
 _CLOSING = re.compile(rf"</({_NAME})\s*+>", re.I | re.A)
 _OPENING = rf"<(?P<slash>/?)(?P<name>{_NAME})(?=[\s/>])"

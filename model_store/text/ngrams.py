@@ -15,6 +15,7 @@ from bayesq.model_store.text.tokenizer import SEED, TOKEN, tokenize
 SHORT_TEXT = 60  # up to this many words, spelling and position carry evidence too
 _SPELLED = 40  # letters of a word that give character 4-grams
 _LEADING = 4
+_BITS = np.uint64(16)  # of each character in a 4-gram
 _START, _END = np.uint64(2), np.uint64(3)
 # How the parts of one role are read, as in `Treatment`. A salt gives them counts of their own.
 STYLE = np.dtype(
@@ -88,8 +89,9 @@ def _words(words: Array, paired: int, keys: Array, spans: Array, at: int) -> int
         word = words[index]
         of = family.UNIT if word["unit"] else family.WORD
         at = _emit(of, word["whole"], word, word, keys, spans, at)
-        if word["stem"] != word["whole"]:
-            at = _emit(of, word["stem"], word, word, keys, spans, at)
+        if not word["unit"]:
+            _emit(of, word["stem"], word, word, keys, spans, at)
+            at += word["stem"] != word["whole"]  # cheaper than a branch, which is unpredictable
         if index and (index < paired or word["unit"]):
             before = words[index - 1]
             of = family.UNIT_PAIR if word["unit"] and before["unit"] else family.WORD_PAIR
@@ -105,14 +107,7 @@ def _spelling(words: Array, codes: Array, keys: Array, spans: Array, at: int) ->
         if word["by_kind"]:
             continue
         if not word["unit"]:
-            letters = codes[word["start"] : min(word["end"], word["start"] + _SPELLED)]
-            # The window holds the last four characters, 16 bits of each.
-            window = _START
-            for place in range(len(letters) + 1):
-                letter = np.uint64(letters[place]) if place < len(letters) else _END
-                window = (window << np.uint64(16)) ^ letter
-                if place >= 2:
-                    at = _emit(family.GRAM, chain(SEED, window), word, word, keys, spans, at)
+            at = _grams(word, codes, keys, spans, at)
         elif index >= 2:
             first = words[index - 2]
             apart = join(first["stem"], word["stem"])
@@ -120,6 +115,34 @@ def _spelling(words: Array, codes: Array, keys: Array, spans: Array, at: int) ->
             triple = join(apart, words[index - 1]["stem"])
             at = _emit(family.UNIT_TRIPLE, triple, first, word, keys, spans, at)
     return at
+
+
+@inlined
+def _grams(word: Any, codes: Array, keys: Array, spans: Array, at: int) -> int:
+    """Writes them four at a time, since a branch on each letter would be mispredicted.
+
+    What is written past the word's end is overwritten by the features that follow.
+    """
+    start = np.int64(word["start"])
+    end = min(np.int64(word["end"]), start + _SPELLED)
+    place, window = start + 2, _slide(_slide(_START, codes, start), codes, start + 1)
+    while True:
+        for _ in range(4):
+            window = _slide(window, codes, place)
+            _emit(family.GRAM, chain(SEED, window), word, word, keys, spans, at + place - start - 2)
+            place += 1
+        if place >= end:
+            break
+    first = np.uint64(codes[max(end - 3, start)]) if end - start > 2 else _START
+    window = _slide(_slide(first, codes, max(end - 2, start)), codes, end - 1) << _BITS ^ _END
+    _emit(family.GRAM, chain(SEED, window), word, word, keys, spans, at + max(end - start - 2, 0))
+    return at + int(end - start) - 1
+
+
+@inlined
+def _slide(window: np.uint64, codes: Array, at: int) -> np.uint64:
+    """A window holds the last four characters."""
+    return window << _BITS ^ np.uint64(codes[np.uint64(at)])
 
 
 @inlined

@@ -43,10 +43,12 @@ def skip_headers(text: Text, lines: Array) -> int:
 def split_run_on(text: Text, lines: Array) -> int:
     """Cuts a text that has lost its line breaks where a quote starts. Returns its lines."""
     start, end = lines[0]["start"], lines[0]["end"]
+    if end - start <= _SHORTEST_RUN_ON:
+        return 1
     signs = 0
     for at in range(np.uint64(start), np.uint64(end)):
         signs += (text.codes[at] == _COLON) | (text.codes[at] == _DASH)
-    at = next_clause(text, start, end) if signs and end - start > _SHORTEST_RUN_ON else end
+    at = next_clause(text, start, end) if signs else end
     while at < end:
         cues, stop = match(text, at, end)
         if cues & _SEPARATORS and _follows_dashes(text, start, at):

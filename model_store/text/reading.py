@@ -23,11 +23,9 @@ class Reading(NamedTuple):
 
 def read(texts: Sequence[str], fields: Sequence[Fields] | None = None) -> Reading:
     given = listed(fields)
-    sources = cut = [*texts, *(field.value for field in given)] if given else texts
-    if max(map(len, sources), default=0) > MAX_CHARACTERS:
-        cut = [source[:MAX_CHARACTERS] for source in sources]
+    sources = [*texts, *(field.value for field in given)] if given else texts
     # HTML is cut after its markup has gone, which may be most of it.
-    characters = fold(cut, lambda index: visible(sources[index]).text[:MAX_CHARACTERS])
+    characters = fold(sources, lambda index: visible(sources[index]).text, MAX_CHARACTERS)
     if not given:
         return Reading(characters, divide(characters), NAMES, given)
     layout = divide(characters._replace(bounds=characters.bounds[: len(texts) + 1]))

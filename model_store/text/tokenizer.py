@@ -1,12 +1,14 @@
 """Cuts folded text into words and marks, each as a hash."""
 
+from hashlib import sha512
 from typing import Any
 
 import numpy as np
 
 from bayesq.model_store.jit import Array, called, inlined
+from bayesq.model_store.jit.intrinsics import scratch
 from bayesq.model_store.text import characters as kind
-from bayesq.model_store.text.characters import is_digit
+from bayesq.model_store.text.characters import is_digit, word_end
 from bayesq.model_store.text.features import chain
 
 SEED = np.uint64(0x243F6A8885A308D3)
@@ -22,6 +24,8 @@ TOKEN = np.dtype(
     align=True,
 )
 _STEM = 5  # a word's first letters stand in for its stem, in any language
+# Unrelated odd numbers, by which a word's first letters are multiplied and summed.
+_FACTORS = np.frombuffer(sha512(b"letters").digest(), "<u8") | np.uint64(1)
 _LONG_NUMBER = 6  # digits; years, amounts and most error codes have fewer
 _ADDRESS, _LINK, _NUMBER = np.uint64(4), np.uint64(5), np.uint64(6)
 _AT, _COLON, _SLASH, _DOT, _DASH, _W = map(ord, "@:/.-w")
@@ -34,35 +38,54 @@ def tokenize(
 ) -> tuple[int, int]:
     """Fills in up to `most` tokens. Returns the numbers of words and of marks."""
     n_words = n_marks = 0
-    step = np.uint64(1)
     for run in range(len(runs)):
-        at, end = np.uint64(runs[run, 0]), np.uint64(runs[run, 1])
+        at, end = runs[run, 0], runs[run, 1]
         while at < end and n_words + n_marks < most:
-            start, first = at, kinds[at]
-            at += step
+            start, first = at, kinds[np.uint64(at)]
+            at += 1
             if first == kind.SPACE:
                 continue
-            code = codes[start]
-            whole = stem = chain(SEED, np.uint64(code))
-            while first >= kind.HEAD and at < end and kinds[at] >= kind.LETTER:
-                whole = chain(whole, np.uint64(codes[at]))
-                stem = whole if at - start < _STEM else stem
-                at += step
-            token = marks[n_marks] if first == kind.MARK else words[n_words]
-            token["whole"], token["stem"], token["unit"] = whole, stem, first < kind.HEAD
-            token["start"], token["end"], token["by_kind"] = start, at, False
+            code = codes[np.uint64(start)]
+            if first == kind.UNIT:
+                whole = chain(SEED, np.uint64(code))
+                _fill(words[np.uint64(n_words)], whole, whole, start, at, True)
+                n_words += 1
+                continue
+            at += (word_end(kinds, at, end) - at) * (first != kind.MARK)
+            whole, stem = _hashes(codes, start, at - start)
+            token = marks[np.uint64(n_marks)] if first == kind.MARK else words[np.uint64(n_words)]
+            _fill(token, whole, stem, start, at, first == kind.MARK)
             n_marks += first == kind.MARK
             n_words += first != kind.MARK
-            if (at - start >= _LONG_NUMBER) & (is_digit(code) | is_digit(codes[at - step])):
+            if (is_digit(code) | is_digit(codes[np.uint64(at - 1)])) & (at - start >= _LONG_NUMBER):
                 _mark_long_number(codes, token)
             elif _may_join(codes, kinds, start, end) and n_words:
                 last = words[n_words - 1]
                 if last["end"] == start and _is_free(last):
-                    n_words, n_marks, stop = _join(
+                    n_words, n_marks, at = _join(
                         codes[:end], kinds, runs[run, 0], words[:n_words], marks[:n_marks]
                     )
-                    at = np.uint64(stop)
+            at += kinds[np.uint64(at)] == kind.SPACE
     return n_words, n_marks
+
+
+@inlined
+def _fill(token: Any, whole: np.uint64, stem: np.uint64, start: int, end: int, unit: bool) -> None:
+    token["whole"], token["stem"], token["unit"] = whole, stem, unit
+    token["start"], token["end"], token["by_kind"] = start, end, False
+
+
+@inlined
+def _hashes(codes: Array, start: int, size: int) -> tuple[np.uint64, np.uint64]:
+    """Of a token and of its stem. Only long words take a branch, which would be mispredicted."""
+    sums, total = scratch(), np.uint64(codes[np.uint64(start)])
+    for offset in range(len(_FACTORS)):
+        sums[offset] = total
+        total += np.uint64(codes[np.uint64(start + offset + 1)]) * _FACTORS[offset]
+    whole = chain(SEED, sums[min(size, len(_FACTORS)) - 1])
+    for at in range(start + len(_FACTORS), start + size):
+        whole = chain(whole, np.uint64(codes[np.uint64(at)]))
+    return whole, chain(SEED, sums[min(size, _STEM) - 1])
 
 
 @inlined
@@ -75,18 +98,14 @@ def _mark_long_number(codes: Array, token: Any) -> None:
 
 
 @inlined
-def _may_join(codes: Array, kinds: Array, at: np.uint64, end: np.uint64) -> bool:
+def _may_join(codes: Array, kinds: Array, at: int, end: int) -> bool:
     """Whether this is the "@" of an address, the ":" of "://" or the "." of "www."."""
-    code, step = codes[at], np.uint64(1)
-    if (
-        not ((code == _AT) | (code == _COLON) | (code == _DOT))
-        or at == 0
-        or at + step + step >= end
-    ):
+    before, code = codes[np.uint64(max(at - 1, 0))], codes[np.uint64(at)]
+    if not (code == _AT) | (code == _COLON) | ((code == _DOT) & (before == _W)) or at + 2 >= end:
         return False
     if code == _COLON:
-        return bool(codes[at + step] == _SLASH and codes[at + step + step] == _SLASH)
-    return bool((code == _AT or codes[at - step] == _W) and kinds[at + step] >= kind.LETTER)
+        return bool(codes[at + 1] == _SLASH and codes[at + 2] == _SLASH)
+    return bool(kinds[at + 1] >= kind.LETTER)
 
 
 @called

@@ -271,6 +271,26 @@ def test_a_block_of_ascii_is_folded_as_its_characters_are():
         assert ({*codes}, {*kinds}) == ({*block}, {*block_kinds})
 
 
+@quick
+@given(mails, st.integers(1, 70))
+def test_a_text_is_read_the_same_wherever_the_windows_of_the_loops_fall(text, size):
+    """One line, so that its clauses decide."""
+    text = " ".join(text.split())
+    one, other = (parts(f"x y z {'x' * n} {text}") for n in (41, 41 + size))
+    assert one == other | {"body": other["body"].replace("x" * size, "", 1)}
+
+
+def test_each_letter_of_a_word_of_any_length_counts():
+    written = {
+        "a" * n + odd + "a" * m
+        for n in range(40)
+        for m in (0, 1, 33)
+        for odd in ("b", "c", "bc", "cb")
+    }
+    bags = ANALYZER.bags([*written])
+    assert len({*bags.keys[bags.bounds[:-1]]}) == len(written)
+
+
 def test_word_lists_match_in_either_script_and_without_accents():
     analyzer = analyzer_for(Recipe(stop_words=("閃退", "café")))
     assert listed(analyzer.bags(["闪退 cafe refund"])) == listed(ANALYZER.bags(["refund"]))
