@@ -22,7 +22,7 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wra
 _SOURCE_FOLDERS = ("bayes", "jit", "text")
 
 # Once glibc has freed a block this large, it keeps twice as much free memory for reuse. Otherwise
-# it gives a batch's arrays back to the system, and page faults take a third of the next batch's time.
+# it gives each batch's arrays back to the system, and the next batch pays for page faults.
 np.empty(16 << 20, np.uint8)
 
 

@@ -14,7 +14,7 @@ PRESETS: tuple[Preset, ...] = get_args(Preset)
 TEXTBOOK_PRESETS = ("classic", "vote")
 
 # Raise a preset's revision with any change to the features that it gives a text.
-_REVISIONS: dict[Preset, int] = {"default": 3, "classic": 1, "vote": 1}
+_REVISIONS: dict[Preset, int] = {"default": 2, "classic": 1, "vote": 1}
 _LIBRARIES: dict[Preset, tuple[str, ...]] = {
     "default": ("opencc", "rjieba"),
     "classic": ("nltk",),

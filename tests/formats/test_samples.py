@@ -95,7 +95,7 @@ def test_a_saved_export_is_imported_whole(fresh, path):
 
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("export-*.jsonl")), ids=lambda path: path.name)
 def test_the_same_analyzer_still_gives_the_same_counts(idle, path):
-    """If this fails, features changed: raise the preset's revision in model_store/recipe.py."""
+    """If this fails, features changed: raise the preset's revision in text/recipe.py."""
     expected = expected_of(path)
     if expected["fingerprint"] != fingerprint("default"):
         pytest.skip("another analyzer made this sample")
