@@ -123,8 +123,8 @@ def _grams(word: Any, codes: Array, keys: Array, spans: Array, at: int) -> int:
 
     What is written past the word's end is overwritten by the features that follow.
     """
-    start = np.int64(word["start"])
-    end = min(np.int64(word["end"]), start + _SPELLED)
+    start: int = word["start"]
+    end: int = min(word["end"], start + _SPELLED)
     place, window = start + 2, _slide(_slide(_START, codes, start), codes, start + 1)
     while True:
         for _ in range(4):
@@ -136,7 +136,7 @@ def _grams(word: Any, codes: Array, keys: Array, spans: Array, at: int) -> int:
     first = np.uint64(codes[max(end - 3, start)]) if end - start > 2 else _START
     window = _slide(_slide(first, codes, max(end - 2, start)), codes, end - 1) << _BITS ^ _END
     _emit(family.GRAM, chain(SEED, window), word, word, keys, spans, at + max(end - start - 2, 0))
-    return at + int(end - start) - 1
+    return at + end - start - 1
 
 
 @inlined

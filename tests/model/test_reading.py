@@ -276,7 +276,7 @@ def test_a_block_of_ascii_is_folded_as_its_characters_are():
 def test_a_text_is_read_the_same_wherever_the_windows_of_the_loops_fall(text, size):
     """One line, so that its clauses decide."""
     text = " ".join(text.split())
-    one, other = (parts(f"x y z {'x' * n} {text}") for n in (41, 41 + size))
+    one, other = (parts(f"a b c {'x' * n} {text}") for n in (41, 41 + size))
     assert one == other | {"body": other["body"].replace("x" * size, "", 1)}
 
 

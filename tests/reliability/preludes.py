@@ -58,7 +58,7 @@ class Gate:
 def on_text(marker, statement):
     """Runs a statement whenever a text that holds `marker` is analysed."""
     action = f"if any({marker!r} in text for text in args[0]): {statement}"
-    return around("model_store.text.analyzer", "Analyzer", "bags", action)
+    return around("model_store.text.default", "DefaultAnalyzer", "parts", action)
 
 
 def dies_on(marker):
@@ -110,7 +110,7 @@ OTHER_ANALYZER = dedent("""
     from bayesq.model_store.text import recipe
     recipe._REVISIONS["default"] += 1000
 """) + around(
-    "model_store.text.analyzer", "Analyzer", "bags", "args = [[t[::-1] for t in args[0]]]"
+    "model_store.text.default", "DefaultAnalyzer", "parts", "args = [[t[::-1] for t in args[0]]]"
 )
 
 _GUARDS = {

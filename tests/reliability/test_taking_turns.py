@@ -131,7 +131,7 @@ def test_a_long_operation_takes_turns_with_other_models_and_keeps_its_own_order(
         "rename",
         "after",
     ]
-    assert idle.store.metadata("large").state.generation.sizes()["billing"] == 1
+    assert stored(idle, "large")["after"] == ("quokka", "money")
 
 
 def test_a_new_model_is_tuned_while_another_models_feedback_waits(idle, gate):

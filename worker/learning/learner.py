@@ -26,6 +26,7 @@ _READ_AHEAD_SECONDS = 0.02  # between two writes
 # Under a backlog of texts, feedback gathers for some times as long as its last write took, since
 # a write of five pieces costs little more than a write of one.
 _GATHER_TIMES, _GATHER_SECONDS = 20, 0.06
+_MEASURE_BYTES = 2 << 20  # even with no maxmemory, since one may just have been set
 
 
 class Learner(StateMachine):
@@ -103,15 +104,12 @@ class Learner(StateMachine):
             self._commit(Write())
         # Learning can fill a small server between two rounds of upkeep.
         self._unmeasured += write.size
-        return (
-            self._measure
-            if self._unmeasured > self._worker.memory.limit / 200 > 0
-            else self._choose
-        )
+        most = min(self._worker.memory.limit / 200 or _MEASURE_BYTES, _MEASURE_BYTES)
+        return self._measure if self._unmeasured > most else self._choose
 
     def _measure(self) -> State:
-        self._unmeasured = 0
-        if update_pause(self._namespace, memory.measure(self._namespace)):
+        self._unmeasured, self._worker.memory = 0, memory.measure(self._namespace)
+        if update_pause(self._namespace, self._worker.memory):
             self._commit(Write())  # so that the lease's status has the pause
         return self._choose
 

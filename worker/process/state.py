@@ -17,7 +17,7 @@ class WorkerState:
     namespace: Namespace
     store: Store
     models: ModelCache
-    memory: Memory  # these two as of the last round of upkeep
+    memory: Memory  # these two as last measured
     budgets: Budgets
     stopping: Event = field(default_factory=Event)
     # Held while working on a request that may have killed a worker, so that another crash is
