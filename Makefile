@@ -19,7 +19,7 @@ demo: $(VENV)/installed server
 	$(BIN)/bayesq demo
 
 test: $(VENV)/installed-dev server
-	$(BIN)/python -m pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/python -m pytest -n 3 --dist loadfile $(ARGS)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

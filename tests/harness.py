@@ -58,6 +58,7 @@ def clean_environment(**extra):
     inherited = {
         name: value for name, value in os.environ.items() if not name.startswith("BAYESQ_")
     }
+    inherited.pop("PYTHONDONTWRITEBYTECODE", None)  # tests start hundreds of processes
     return inherited | {"OPENBLAS_NUM_THREADS": "1"} | {k: str(v) for k, v in extra.items()}
 
 

@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import nnls
+import scipy  # which loads its modules on first use, so a worker starts sooner
 
 from bayesq.model_store.bayes.weights import MIXTURE_SHAPE, untuned_mixture
 from bayesq.model_store.jit import Array
@@ -87,7 +87,9 @@ def _fit(pages: Sequence[Page], start: Array, penalty: float) -> Array:
             break
         # A little damping keeps rounding errors from making the matrix indefinite.
         root = np.linalg.cholesky(hessian + 1e-6 * hessian.max() * np.eye(len(start))).T
-        trial = nnls(root, root @ best - np.linalg.solve(root.T, gradient), maxiter=10_000)[0]
+        trial = scipy.optimize.nnls(
+            root, root @ best - np.linalg.solve(root.T, gradient), maxiter=10_000
+        )[0]
     return best
 
 

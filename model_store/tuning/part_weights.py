@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import log_softmax
+import scipy
 
 from bayesq.model_store.bayes.methods import LEAST_SQUARES, MixtureClassifier
 from bayesq.model_store.jit import Array
@@ -64,7 +63,9 @@ def fit_part_weights(slices: Sequence[PartSums]) -> dict[str, float]:
     sums, squares = stacked([s.sums for s in slices]), stacked([s.squares for s in slices])
     defaults = np.array([treatment(name).scoring for name in tuned])
     bounds = [(0.05, 20), *[(0, _HEAVIEST)] * len(tuned)]
-    best = minimize(_loss, [1, *defaults], (sums, squares, defaults), jac=True, bounds=bounds).x
+    best = scipy.optimize.minimize(
+        _loss, [1, *defaults], (sums, squares, defaults), jac=True, bounds=bounds
+    ).x
     return dict(zip(tuned, best[1:].round(3).tolist(), strict=True))
 
 
@@ -76,7 +77,7 @@ def _loss(trial: Array, sums: Array, squares: Array, defaults: Array) -> tuple[f
     scale, weights = trial[0], np.array([1, *trial[1:]])
     lengths = np.sqrt(squares @ weights**2 + LEAST_SQUARES)[:, None]
     scores = sums @ weights / lengths
-    logs = log_softmax(scale * scores, axis=1)
+    logs = scipy.special.log_softmax(scale * scores, axis=1)
     errors = np.exp(logs)
     errors[:, 0] -= 1
     along = (errors * scores).sum(1)

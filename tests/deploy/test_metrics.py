@@ -77,7 +77,7 @@ def test_a_backlog_and_its_age_show_while_no_worker_runs(idle):
 
 
 def test_labels_past_the_200th_share_one_series(url, client):
-    words = [chr(0x4E00 + 7 * at) for at in range(230)]
+    words = [f"word{at}" for at in range(230)]
     client.feedback_many({"text": word, "label": f"topic {at}"} for at, word in enumerate(words))
     assert len({result.label for result in client.classify_many(words)}) == 230
     now = scrape(url)

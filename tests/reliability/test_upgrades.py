@@ -90,14 +90,14 @@ def test_a_released_data_folder_and_export_open_whole(released, tmp_path, start_
     ):
         run_cli(*command, env=old)
 
-    def whole(env, *model):
+    def whole(env, *model, derived=("digest", "loo_accuracy")):
         shown = json.loads(run_cli("model", "show", "--json", *model, env=env).stdout)
-        names = "labels", "digest", "threshold", "replies", "labels_locked", "loo_accuracy"
+        names = "labels", "threshold", "replies", "labels_locked", *derived
         return [shown[name] for name in names], run_cli(
             "examples", "--json", *model, env=env
         ).stdout
 
-    expected = whole(old)
+    expected, stored = whole(old), whole(old, derived=())
     server = start_cli("serve", "--port", 0, env=new)  # a server with no worker
     eventually(lambda: "http://" in server.said())
     python(LEAVE_WORK, old)
@@ -106,7 +106,8 @@ def test_a_released_data_folder_and_export_open_whole(released, tmp_path, start_
 
     assert whole(new) == expected
     run_cli("model", "import", export, "--model", "copy", env=new)
-    assert whole(new, "--model", "copy") == expected
+    assert whole(new, "--model", "copy", derived=()) == stored  # an import counts anew
+    run_cli("model", "verify", "--model", "copy", env=new)
     for id in "retained", "waiting":
         run_cli("feedback", "--id", id, "--label", "delivery", env=new)
     assert run_cli("feedback", "--id", "forgotten", "-l", "bug", env=new, check=False).returncode
