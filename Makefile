@@ -9,9 +9,10 @@ EDITABLE := --config-settings editable_mode=strict -e
 INSTALL_NUMBA := $(PIP) --no-deps numba llvmlite || { \
   echo "Numba could not be installed. Its wheels need Linux with glibc (not Alpine) or macOS," \
     "and on an Intel Mac Python 3.13 or older. Elsewhere, use Docker: see docs/deployment.md." >&2; exit 1; }
+PYTEST := $(BIN)/python -m pytest -n 3 --dist loadfile
 FOLDERS := $(shell find admin cli files model_store producer protocol web worker -type d -not -name __pycache__)
 
-.PHONY: demo test lint chaos soak bench accuracy server clean
+.PHONY: demo test test-slow lint chaos soak bench accuracy server clean
 # `server` asks the installed bayesq, and two installs at once would clash.
 .NOTPARALLEL:
 
@@ -19,7 +20,10 @@ demo: $(VENV)/installed server
 	$(BIN)/bayesq demo
 
 test: $(VENV)/installed-dev server
-	$(BIN)/python -m pytest -n 3 --dist loadfile $(ARGS)
+	$(PYTEST) -m 'not slow' $(ARGS)
+
+test-slow: $(VENV)/installed-dev server
+	$(PYTEST) -m slow $(ARGS)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

@@ -114,6 +114,7 @@ class AnswerDeadline:
         self._session, self._timeout = session, timeout
         self._started = time.monotonic()
         self._unserved_since: float | None = None
+        self._cause = "see `bayesq status`"
 
     def remaining(self) -> float:
         return self._started + self._timeout - time.monotonic()
@@ -129,9 +130,10 @@ class AnswerDeadline:
             if late or (not workers and now - self._unserved_since > _NO_WORKER_SECONDS):
                 cause = "no worker is running: start one with `bayesq worker` or `bayesq up`"
                 raise NoWorker("the workers are suspended: run `rq resume`" if workers else cause)
+        if paused:  # remembered, since near the limit a pause comes and goes
+            self._cause = paused.decode()
         if late:
-            cause = paused.decode() if paused else "see `bayesq status`"
-            raise Timeout(f"no answer within {self._timeout:g} s: {cause}")
+            raise Timeout(f"no answer within {self._timeout:g} s: {self._cause}")
         return state
 
 

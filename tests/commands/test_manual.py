@@ -41,6 +41,7 @@ def loosely(output):
 
 
 @pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
+@pytest.mark.slow
 def test_the_guide_works_word_for_word(tmp_path):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     env = clean_environment(PATH=path, BAYESQ_DATA_DIR=tmp_path / "data", BAYESQ_PORT=free_port())

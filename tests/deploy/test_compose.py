@@ -186,6 +186,7 @@ def dead_proxy():
         yield f"http://127.0.0.1:{unanswered.getsockname()[1]}"
 
 
+@pytest.mark.slow
 def test_the_stack_runs_natively_from_the_same_commands_and_files(services, tmp_path, dead_proxy):
     native = Native(services, tmp_path, dead_proxy)
     warming = shlex.split(re.search(r"RUN (python -c .*)", DOCKERFILE)[1])

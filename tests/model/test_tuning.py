@@ -121,6 +121,7 @@ def test_a_label_50_times_smaller_is_still_predicted(service):
 
 @needs_data
 @pytest.mark.parametrize("name", ["clinc150", "banking77"])
+@pytest.mark.slow
 def test_thresholds_keep_their_promises_on_public_data(idle, name):
     idle.start_worker()
     client, test = new_model(idle, data_set(name, "train")), data_set(name, "test")

@@ -162,6 +162,7 @@ def test_a_new_segmenter_recounts_only_models_with_chinese_word_lists(idle, word
     assert (idle.store.metadata("default").state.generation.id != before) == is_recounted
 
 
+@pytest.mark.slow
 def test_a_short_chaos_run_finds_nothing_wrong(tmp_path):
     figures, problems = chaos.run(tmp_path, seed=7, texts=16_000, feedback=1600, faults=8)
     assert problems == []

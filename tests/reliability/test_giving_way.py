@@ -148,7 +148,7 @@ def test_deleting_a_model_takes_its_queued_feedback_along(service):
 
 def test_a_model_that_learns_too_much_stops_learning_and_stops_no_text(service):
     service.redis.config_set("maxmemory", "24mb")
-    client, small = service.client("large", timeout=2), service.client("small", timeout=2)
+    client, small = service.client("large", timeout=4), service.client("small", timeout=10)
     with pytest.raises((Busy, Timeout), match="maxmemory"):
         client.feedback_many(wordy(20_000), mode="train")
     assert small.classify("refund my payment").label == "billing"

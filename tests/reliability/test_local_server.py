@@ -15,6 +15,8 @@ from bayesq.protocol.settings import Settings
 from tests.harness import SAMPLES, clean_environment, eventually, run_cli, samples
 from tests.web.support import program
 
+pytestmark = pytest.mark.slow
+
 REDIS_6, REDIS_8, VALKEY = "redis-server-6", "redis-server-8", "valkey-server"
 STRANGERS = [(REDIS_8, VALKEY), (VALKEY, REDIS_8)]  # neither reads the other's snapshots
 AS_IN_0_1 = "--aof-use-rdb-preamble yes"

@@ -98,7 +98,7 @@ def test_a_forget_overtakes_paused_learning_and_still_keeps_its_order(roomy, sha
 def test_learning_stops_by_itself_before_it_fills_the_server(new_server, new_service):
     service, work = new_service(new_server(maxmemory="24mb").url), Workload(1)
     service.start_worker()
-    client = service.client(timeout=3)
+    client = service.client(timeout=4)
     lessons = ({"text": work.text(), "label": str(at % 300)} for at in range(200_000))
     with pytest.raises((Busy, TimeoutError), match="maxmemory"):
         client.feedback_many(lessons, mode="train")

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from bayesq.model_store.storage import audit
 from bayesq.protocol.limits import MAX_CRASHES
 from bayesq.protocol.presence import declare_gone
@@ -30,6 +32,7 @@ def dead_letters(service):
     return [json.loads(line) for line in service.cli("dead", "list", "--json").stdout.splitlines()]
 
 
+@pytest.mark.slow
 def test_a_text_that_kills_workers_is_isolated_answered_and_can_be_retried(idle):
     client = idle.client()
     client.feedback_many(samples()[:10], wait=False)
@@ -52,6 +55,7 @@ def test_a_text_that_kills_workers_is_isolated_answered_and_can_be_retried(idle)
     assert dead_letters(idle) == []
 
 
+@pytest.mark.slow
 def test_an_example_that_kills_learners_costs_none_of_its_neighbours(idle):
     client, examples = idle.client(), samples()
     for example in examples[:20]:

@@ -93,6 +93,7 @@ def test_the_shutdown_command_stops_a_supervised_worker_even_after_a_restart(
     assert Worker.all(service.redis) == live_workers(service.namespace) == []
 
 
+@pytest.mark.slow
 def test_a_dead_workers_job_is_run_again_though_it_died_with_rqs_locks(new_service):
     service = new_service(worker_timeout=0.5)
     doomed, queue = service.start_worker(preludes.freezes_once_on("icicle")), queue_of(service)

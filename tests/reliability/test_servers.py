@@ -133,6 +133,7 @@ def test_a_worker_that_loses_its_server_logs_no_password(new_server, new_service
     ) + repr(service.settings)
 
 
+@pytest.mark.slow
 def test_a_failover_under_load_is_survived(stack, new_server, new_service, tmp_path):
     login = {"requirepass": PASSWORD, "masterauth": PASSWORD, "repl_diskless_sync_delay": 0}
     primary = new_server(**login)

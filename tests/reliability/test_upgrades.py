@@ -14,6 +14,8 @@ from tests.reliability import preludes
 from tests.service.helpers import meanwhile
 from tests.web.support import missing
 
+pytestmark = pytest.mark.slow
+
 RELEASED = "c135427"
 TEXTS = [each["text"] for each in samples()]
 LABELS = [each["label"] for each in samples()]
