@@ -58,19 +58,21 @@ def find_boilerplate(borrow: Borrow, sample: Sample, examples: Iterable[str]) ->
     if not new:
         return
 
-    is_taken = with_slots(words, runs.owners, passages) != NO_PASSAGE
+    owners = with_slots(words, runs.owners, passages)
     labels = sample.labels or _answers(borrow, sample.texts, passages)
-    rests, shares = _rests(words, is_taken)
+    rests = _rests(words, owners == NO_PASSAGE)
 
     def votes(texts: Iterable[int]) -> Counter[str]:
         """One for each different rest. "" stands for an unsure one."""
         return Counter({rests[at]: labels[at] for at in texts if rests[at]}.values())
 
     enough = min(_ENOUGH_LABELS, 0.6 * _variety(votes(range(len(rests)))))
+    casts = {at: votes(runs.texts_with(at)) for at in new}
+    new = [at for at in new if _is_scattered(metadata, casts[at]) and _variety(casts[at]) >= enough]
+    is_skipped = np.isin(owners, [*range(len(known.passages)), *new])
+    shares = _by_text(words, is_skipped) / np.maximum(np.diff(words.bounds), 1)
     for at in new:
-        cast = votes(texts := runs.texts_with(at))
-        is_large = np.median(shares[texts]) >= _SMALLEST_SHARE
-        if is_large and _is_scattered(metadata, cast) and _variety(cast) >= enough:
+        if np.median(shares[runs.texts_with(at)]) >= _SMALLEST_SHARE:
             yield passages[at]
 
 
@@ -148,18 +150,15 @@ def _answers(borrow: Borrow, texts: list[str], ignored: list[Passage]) -> list[s
     return answers
 
 
-def _rests(words: Words, is_taken: Array) -> tuple[list[int], Array]:
-    """A hash of what each text has beside its passages, and the share that those take.
+def _rests(words: Words, is_free: Array) -> list[int]:
+    """A hash of what each text has beside its passages, or 0 where that is too little to go by."""
+    is_enough = _by_text(words, words.sizes * is_free) >= _FEWEST_OTHER_WORDS
+    hashes: list[int] = (_by_text(words, words.hashes * is_free) * is_enough).tolist()
+    return hashes
 
-    The hash is 0 where the rest is too little to go by.
-    """
 
-    def by_text(values: Array) -> Array:
-        return np.diff(np.insert(np.cumsum(values), 0, 0)[words.bounds])
-
-    is_enough = by_text(words.sizes * ~is_taken) >= _FEWEST_OTHER_WORDS
-    hashes = by_text(words.hashes * ~is_taken) * is_enough
-    return hashes.tolist(), by_text(is_taken) / np.maximum(np.diff(words.bounds), 1)
+def _by_text(words: Words, values: Array) -> Array:
+    return np.diff(np.insert(np.cumsum(values), 0, 0)[words.bounds])
 
 
 def _is_scattered(metadata: ModelMetadata, votes: Counter[str]) -> bool:

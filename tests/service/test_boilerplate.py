@@ -161,3 +161,10 @@ def test_feedback_can_show_that_a_passage_is_signal(service, trained):
     list(trained.classify_many(texts))
     eventually(lambda: passages(service, trained)[0].vetoed)
     assert trained.classify(f"it does not work. {message}").label == "outage"
+
+
+def test_a_rare_key_of_a_form_that_the_examples_have_too_is_not_worth_a_search(service, trained):
+    form = "Name: n{0}\nCity: c{0}\nPlan: p{0}\nMessage: {1} {1} {1} {1}"
+    examples = [form.format(n, each["text"]) for n, each in enumerate(tickets(80))]
+    texts = [f"Priority: q{n}\n{text}" if n % 3 else text for n, text in enumerate(examples)]
+    assert found_in(service, trained, texts, examples) == []

@@ -28,6 +28,7 @@ _TEXTS, _CHARACTERS = 1000, 400_000  # in a sample
 _PAGE = 100  # examples
 _BUSY_SHARE = 0.01  # of the time that is spent looking
 _SAVED_SECONDS = 15  # of rest that it can save up, so that a new wrapping is caught at once
+_BACKLOG_SHARE = 0.25  # of the usual sample; what wraps a bulk of texts shows in few of them
 _DAY = 86_400
 
 
@@ -55,20 +56,21 @@ class BoilerplateFinder(StateMachine):
 
     def _look(self) -> State:
         worker, model, started = self._worker, self._model, time.thread_time()
+        share, saved = (_BACKLOG_SHARE, 0) if worker.texts_are_backed_up else (1, _SAVED_SECONDS)
 
         def borrow() -> AbstractContextManager[Replica]:
             return worker.models.borrow_when_loaded(model, worker.store.epoch())
 
         try:
             with suppress(Loading, ModelError, StaleSnapshot):  # it has gone, or is being recounted
-                texts = list(_within_bounds(recent_texts(self._namespace, model, _TEXTS)))
+                texts = list(_within_bounds(recent_texts(self._namespace, model, _TEXTS), share))
                 _report(worker, borrow, Sample(texts))
         except Exception as error:
             if isinstance(error, RedisError) and not is_refusal(error):
                 raise
             log_failure(f"{self.activity} in model {model!r}", error)
         rest = min((time.thread_time() - started) / _BUSY_SHARE, _SAVED_SECONDS)
-        self._rested_at = max(self._rested_at, time.monotonic() - _SAVED_SECONDS) + rest
+        self._rested_at = max(self._rested_at, time.monotonic() - saved) + rest
         return self._wait
 
 
@@ -87,9 +89,9 @@ def _random_examples(worker: WorkerState, borrow: Borrow, most: int) -> Iterator
         yield from worker.store.examples(state, ids[start : start + _PAGE]).values()
 
 
-def _within_bounds(texts: Iterable[str]) -> Iterator[str]:
-    room = _CHARACTERS
-    for number, text in enumerate(islice(texts, _TEXTS)):
+def _within_bounds(texts: Iterable[str], share: float = 1) -> Iterator[str]:
+    room = share * _CHARACTERS
+    for number, text in enumerate(islice(texts, int(share * _TEXTS))):
         # HTML mail may be mostly markup, so a sample has some texts whatever their size.
         if room <= 0 and number >= 50:
             return

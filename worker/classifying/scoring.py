@@ -20,7 +20,7 @@ Fault = tuple[str, str]  # a code and a message
 _STATUSES = np.array(["unsure", "ok"], object)
 _REASONS = np.array(REASONS, object)
 _CONFIDENCE_BOUNDS = np.array(CONFIDENCE.bounds)
-_MOST_SCORES = 1 << 22  # texts times labels, held at once
+_MOST_SCORES = 1 << 17  # texts times labels at once, so that they stay in the processor's cache
 
 
 class Scored(NamedTuple):

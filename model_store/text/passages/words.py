@@ -4,14 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesq.model_store.jit import Array, compiled
+from bayesq.model_store.jit import Array, compiled, inlined
+from bayesq.model_store.jit.intrinsics import WINDOW, within
 from bayesq.model_store.text.characters import Characters, is_digit
 from bayesq.model_store.text.parts import MAX_TOKENS
 from bayesq.model_store.text.tokenizer import TOKEN, tokenize
 
 _ANY_NUMBER = np.uint64(1)
 _LINE_BREAK = ord("\n")
-_AFTER_KEY = tuple(map(ord, ":]】"))
+_COLON, _BRACKET, _CHINESE_BRACKET = map(ord, ":]】")
 
 
 class Words(NamedTuple):
@@ -49,19 +50,33 @@ def words_of(characters: Characters, texts: int) -> Words:
 @compiled
 def _split(characters: Characters, run: Array, tokens: Array, marks: Array, words: Words) -> None:
     bounds, codes, kinds = characters
-    at = 0
+    at = np.uint64(0)
     for text in range(len(words.bounds) - 1):
         run[0, 0], run[0, 1] = bounds[text], bounds[text + 1]
+        last_end = -1
         for token in tokens[: tokenize(codes, kinds, run, MAX_TOKENS, tokens, marks)[0]]:
-            words.hashes[at] = token["stem"] if token["by_kind"] else token["whole"]
-            words.are_keys[at] = token["end"] < run[0, 1] and codes[token["end"]] in _AFTER_KEY
-            if is_digit(codes[token["start"]]):
-                words.hashes[at], words.are_keys[at] = _ANY_NUMBER, False
-            words.hashes[at] += np.uint64(words.are_keys[at])
-            words.starts[at], words.ends[at] = token["start"], token["end"]
-            words.are_units[at], words.open_lines[at] = token["unit"], at == words.bounds[text]
-            if not words.open_lines[at]:
-                for code in codes[words.ends[at - 1] : words.starts[at]]:
-                    words.open_lines[at] |= code == _LINE_BREAK
-            at += 1
+            start, end = token["start"], token["end"]
+            is_number = is_digit(codes[start])
+            is_key = (end < run[0, 1]) & _ends_key(codes[end]) & (not is_number)
+            digest = token["stem"] if token["by_kind"] else token["whole"]
+            words.hashes[at] = (_ANY_NUMBER if is_number else digest) + np.uint64(is_key)
+            words.starts[at], words.ends[at] = start, end
+            words.are_units[at], words.are_keys[at] = token["unit"], is_key
+            words.open_lines[at] = last_end < 0 or _has_line_break(codes, last_end, start)
+            at, last_end = at + np.uint64(1), end
         words.bounds[text + 1] = at
+
+
+@inlined
+def _ends_key(code: int) -> bool:
+    return (code == _COLON) | (code == _BRACKET) | (code == _CHINESE_BRACKET)
+
+
+@inlined
+def _has_line_break(codes: Array, at: int, end: int) -> bool:
+    """Looks at a window at a time, since a loop's exit at each gap is mispredicted."""
+    while True:
+        breaks = within(codes, at, _LINE_BREAK, _LINE_BREAK) & ((1 << min(end - at, WINDOW)) - 1)
+        at += WINDOW
+        if (breaks != 0) | (at >= end):
+            return bool(breaks)
