@@ -196,10 +196,8 @@ def signature_start(text: Text, start: int, end: int) -> int:
             is_sentence |= is_clause and (cues & cue.SENT == 0 or stop - at > 2)
             if is_sentence and _is_closing(text, cues, at, stop, end):
                 # In "No. Thanks", the thanks are much of what is said.
-                enough = (
-                    not cues & cue.SIGN_OFF
-                    or words_in(survey(text, max(start, at - 40), at, 0)) > 2
-                )
+                said = survey(text, max(start, at - 40), at, 0)
+                enough = not cues & cue.SIGN_OFF or max(words_in(said), said.units) > 2
                 while enough and text.codes[before] in (_DASH, _LONG_DASH) and before > start:
                     at, before = before, before - 1
                 if enough:

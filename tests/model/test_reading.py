@@ -176,7 +176,8 @@ def test_a_writers_own_words_are_all_body(text):
         ("姓名：王伟\n手机：13900000000\n类型：退款", "姓名:王伟 类型:退款"),
         ("a question<div class=signature>where is my card?</div>", "a question where is my card?"),
         ("the card has still not arrived\n\nAnn Lee", "the card has still not arrived"),
-        ("您好，查话费。谢谢！发自我的华为手机", "查话费。谢谢!"),
+        ("您好，查话费。谢谢！发自我的华为手机", "查话费。"),
+        ("不用，谢谢！发自我的华为手机", "不用,谢谢!"),
         ("FYI, see below\n\n-----Original Message-----\nFrom: Ann\n\nHi,\nit broke", "it broke"),
         (
             "Hi Bob,\nThanks\n\nBegin forwarded message:\n\n> From: a@b.co\n>\n> it broke",
