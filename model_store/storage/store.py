@@ -1,9 +1,11 @@
 """Reads models from Redis. Only the learner and an import write them, through an `Edit`."""
 
+import time
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
+from redis.exceptions import OutOfMemoryError
 
 from bayesq.model_store.storage.change import WRITE_LUA, Change, model_keys
 from bayesq.model_store.storage.examples import Example
@@ -18,6 +20,7 @@ from bayesq.protocol.wire.packing import pack
 Page = list[tuple[str, Example]]
 
 _READ = Script(lua(__package__, "read"), flags="no-writes")
+_FULL_SECONDS = 30
 _STAGE = Script(WRITE_LUA, lua(__package__, "stage"))
 _UNSTAGE = Script(lua(__package__, "unstage"), flags="allow-oom")
 _decode_example = msgspec.json.Decoder(Example).decode
@@ -153,8 +156,17 @@ class Store:
         return by_label.pop(WHOLE_MODEL, LiveAccuracy("")), by_label
 
     def stage(self, change: Change) -> None:
-        if not self.namespace.run(_STAGE, pack(change)):
-            raise import_cleared()
+        """On a full server it waits, for workers to drop what is disposable or else the import."""
+        deadline = time.monotonic() + _FULL_SECONDS
+        while True:
+            try:
+                if self.namespace.run(_STAGE, pack(change)):
+                    return
+                raise import_cleared()
+            except OutOfMemoryError:
+                if time.monotonic() > deadline:
+                    raise
+            time.sleep(0.1)
 
     def staged(self, id: str) -> ModelMetadata | None:
         if self.redis.zscore(self.keys.staged, id) is None:

@@ -2,6 +2,7 @@
 
 import json
 import secrets
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -81,6 +82,19 @@ def test_an_import_that_cannot_fit_is_refused_before_it_writes(service, large, t
     assert service.store.epoch() == epoch
     fill_to(service, 0.3)
     service.cli("model", "import", tmp_path / "large.jsonl", "--yes", "--model", "large")
+
+
+def test_an_import_that_fits_waits_for_retained_texts_to_give_way(service, tmp_path):
+    archive.export_model(service.store, "small", tmp_path / "small.jsonl")
+    service.client("small").submit_many(secrets.token_hex(500) for _ in range(20_000))
+    service.drain()
+    service.stop_workers()
+    fill_to(service, 1.05)
+    with ThreadPoolExecutor(1) as pool:
+        staging = pool.submit(archive.stage_model, service.store, tmp_path / "small.jsonl", "copy")
+        eventually(lambda: "errorstat_OOM" in service.redis.info("errorstats"))
+        service.start_worker()
+    assert service.client("copy").operate("import", id=staging.result().id) == len(FEW)
 
 
 def test_a_staged_import_that_nobody_finishes_gives_way(service, large, tmp_path):
