@@ -2,18 +2,26 @@ import secrets
 
 import pytest
 
+from bayesq.worker.background.warm_up import warm_up
 from tests.harness import DATA, Server, Service, samples
 
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="no data sets: set BAYESQ_TEST_DATA")
 
 
-@pytest.fixture(scope="session")
+def pytest_sessionstart(session):
+    """Compiles the loops once, where each of the first workers would do it at the same time."""
+    if not hasattr(session.config, "workerinput"):
+        warm_up()
+
+
+# For each file, so that no result depends on which files a process has run before.
+@pytest.fixture(scope="module")
 def server(tmp_path_factory):
     with Server(tmp_path_factory.mktemp("redis")) as server:
         yield server
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def shared(server, tmp_path_factory):
     with Service(server.url, tmp_path_factory.mktemp("shared")) as service:
         service.start_worker()
