@@ -1,7 +1,8 @@
 import pytest
 
 from bayesq.admin import review
-from tests.harness import samples
+from bayesq.web import serving
+from tests.harness import Server, Service, samples
 from tests.web.support import STRANGE, STRANGE_CHINESE, fetch
 
 
@@ -79,11 +80,19 @@ def test_a_large_batch_is_reviewed_a_page_at_a_time(trained, queue):
     assert queue() == texts[::-1][review.MOST_ITEMS : 2 * review.MOST_ITEMS]
 
 
-def test_a_poll_reads_a_small_part_of_large_records(service, trained, queue):
-    for _ in range(20):
-        list(trained.classify_many([STRANGE] * 1000))
-    for _ in range(5):
-        trained.classify(f"{STRANGE} " * 80_000)
-    before = service.redis.info("stats")["total_net_output_bytes"]
-    assert queue("cut") == [True, False]
-    assert service.redis.info("stats")["total_net_output_bytes"] - before < 1_000_000
+def test_a_poll_reads_a_small_part_of_large_records(tmp_path):
+    """On a server where nothing else reads, since the count of bytes is the whole server's."""
+    with Server(tmp_path) as server, Service(server.url, tmp_path) as service:
+        service.start_worker()
+        client = service.client()
+        client.feedback_many(samples(), mode="train")
+        for _ in range(20):
+            list(client.classify_many([STRANGE] * 1000))
+        for _ in range(5):
+            client.classify(f"{STRANGE} " * 80_000)
+        service.stop_workers()
+        with serving(service.namespace, "127.0.0.1", 0) as url:
+            before = service.redis.info("stats")["total_net_output_bytes"]
+            items = fetch(url, "/api/review", model="default").json
+            assert service.redis.info("stats")["total_net_output_bytes"] - before < 1_000_000
+    assert [item["cut"] for item in items] == [True, False]
