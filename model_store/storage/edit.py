@@ -179,9 +179,9 @@ class Edit:
         )
 
     def _amounts(self, generation: Generation, edits: list[_Replacement]) -> Amounts:
-        changes = cells.EMPTY
-        removed = [old for old, _ in _recounted(edits) if old]
-        added = [new for _, new in _recounted(edits) if new]
+        changes, recounted = cells.EMPTY, _recounted(edits)
+        removed = [old for old, _ in recounted if old]
+        added = [new for _, new in recounted if new]
         if removed or added:
             # Another analyzer gives other features, and would subtract what was never added.
             assert not self._store.is_foreign(generation)
